@@ -12,34 +12,40 @@ spec:
     kind: Denial
     listKind: DenialList
     plural: denials
+    shortNames:
+    - ofd
     singular: denial
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
     - jsonPath: .spec.serviceAccount.namespace
       name: Account-Namespace
       type: string
     - jsonPath: .spec.serviceAccount.name
       name: Account
       type: string
-    - jsonPath: .spec.childResource.resource
-      name: Child
-      type: string
-    - jsonPath: .spec.namespace
-      name: In
-      type: string
-    - jsonPath: .status.missing
-      name: Missing
-      type: string
-    - jsonPath: .status.state
-      name: State
-      type: string
-    - jsonPath: .spec.count
-      name: Count
-      type: integer
     - jsonPath: .spec.lastSeen
       name: Last-Seen
       type: date
+    - jsonPath: .spec.childResource.resource
+      name: Child
+      priority: 1
+      type: string
+    - jsonPath: .spec.namespace
+      name: In
+      priority: 1
+      type: string
+    - jsonPath: .status.missing
+      name: Missing
+      priority: 1
+      type: string
+    - jsonPath: .spec.count
+      name: Count
+      priority: 1
+      type: integer
     - jsonPath: .spec.variant
       name: Variant
       priority: 1

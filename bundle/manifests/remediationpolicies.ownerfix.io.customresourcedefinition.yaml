@@ -12,6 +12,8 @@ spec:
     kind: RemediationPolicy
     listKind: RemediationPolicyList
     plural: remediationpolicies
+    shortNames:
+    - ofp
     singular: remediationpolicy
   scope: Cluster
   versions:

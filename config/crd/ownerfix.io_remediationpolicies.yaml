@@ -13,6 +13,8 @@ spec:
     kind: RemediationPolicy
     listKind: RemediationPolicyList
     plural: remediationpolicies
+    shortNames:
+    - ofp
     singular: remediationpolicy
   scope: Cluster
   versions:

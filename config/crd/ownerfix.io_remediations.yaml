@@ -13,31 +13,36 @@ spec:
     kind: Remediation
     listKind: RemediationList
     plural: remediations
+    shortNames:
+    - ofr
     singular: remediation
   scope: Cluster
   versions:
   - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
     - jsonPath: .spec.serviceAccount.namespace
       name: Account-Namespace
       type: string
     - jsonPath: .spec.serviceAccount.name
       name: Account
       type: string
-    - jsonPath: .spec.permission.verb
-      name: Verb
-      type: string
-    - jsonPath: .spec.permission.resource
-      name: Resource
-      type: string
-    - jsonPath: .spec.namespace
-      name: In
-      type: string
-    - jsonPath: .status.state
-      name: State
-      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
+    - jsonPath: .spec.permission.verb
+      name: Verb
+      priority: 1
+      type: string
+    - jsonPath: .spec.permission.resource
+      name: Resource
+      priority: 1
+      type: string
+    - jsonPath: .spec.namespace
+      name: In
+      priority: 1
+      type: string
     - jsonPath: .spec.permission.group
       name: Group
       priority: 1
@@ -60,6 +65,10 @@ spec:
       type: string
     - jsonPath: .status.pullRequest.url
       name: Pull-Request
+      priority: 1
+      type: string
+    - jsonPath: .status.decidedBy
+      name: Decided-By
       priority: 1
       type: string
     name: v1alpha1
@@ -95,6 +104,37 @@ spec:
                 - Approved
                 - Rejected
                 type: string
+              decision:
+                description: Decision says who set the approval; `oc ownerfix approve`
+                  and `reject` write it. Omitted, that is not recorded.
+                properties:
+                  at:
+                    description: At is when, by that user's clock.
+                    format: date-time
+                    type: string
+                  by:
+                    description: By is the user who decided, as the API server knows
+                      them.
+                    maxLength: 512
+                    minLength: 1
+                    type: string
+                  generation:
+                    description: |-
+                      Generation is the metadata.generation that the decision produced. A later change to the spec may
+                      be someone else's, so the record then no longer counts, and the controller removes it.
+                    format: int64
+                    minimum: 1
+                    type: integer
+                  reason:
+                    description: Reason is why, in the user's words. Omitted, none
+                      was given.
+                    maxLength: 256
+                    type: string
+                required:
+                - at
+                - by
+                - generation
+                type: object
               namespace:
                 description: Namespace is where the permission holds. Omitted, it
                   holds cluster-wide.
@@ -257,6 +297,11 @@ spec:
                 - Exact
                 - Inferred
                 type: string
+              decidedBy:
+                description: DecidedBy is who set spec.approval, or "not recorded".
+                  Omitted, nobody has decided.
+                maxLength: 512
+                type: string
               evidence:
                 description: Evidence describes some of the refusals behind it. It
                   outlasts their Denials.
@@ -328,6 +373,53 @@ spec:
                   - source
                   type: object
                 maxItems: 4
+                type: array
+                x-kubernetes-list-type: atomic
+              history:
+                description: History holds the latest decisions and changes of state,
+                  oldest first.
+                items:
+                  description: 'HistoryEntry is one thing that happened to a Remediation:
+                    a decision, or a change of state.'
+                  properties:
+                    by:
+                      description: By is who decided, or "not recorded". Omitted,
+                        the entry is no approval or rejection.
+                      maxLength: 512
+                      type: string
+                    decision:
+                      description: |-
+                        Decision is what a person decided, or Cleared once spec.approval was removed. Omitted, the entry is a
+                        change of state.
+                      enum:
+                      - Approved
+                      - Rejected
+                      - Cleared
+                      type: string
+                    reason:
+                      description: Reason is the person's own for a decision, and
+                        the Granted condition's for a state.
+                      maxLength: 256
+                      type: string
+                    state:
+                      description: State is the new state. Omitted, the entry is a
+                        decision.
+                      enum:
+                      - Proposed
+                      - Blocked
+                      - Granted
+                      - Recovered
+                      - Covered
+                      - Rejected
+                      type: string
+                    time:
+                      description: Time is when it happened.
+                      format: date-time
+                      type: string
+                  required:
+                  - time
+                  type: object
+                maxItems: 10
                 type: array
                 x-kubernetes-list-type: atomic
               lapsedAt:

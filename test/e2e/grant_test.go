@@ -24,7 +24,7 @@ func TestDefaultInstallFixesAnOperator(t *testing.T) {
 		c.awaitGrants(operator, "e2e-default: update widgets/finalizers")
 		c.awaitChild(operator)
 		c.awaitRemediation(operator, v1alpha1.StateRecovered)
-		assert.Regexp(t, `e2e-default +widget-operator +update +widgets/finalizers +e2e-default +Recovered`, c.kubectl("", "get", "remediations"))
+		assert.Regexp(t, `Recovered +e2e-default +widget-operator`, c.kubectl("", "get", "ofr"))
 	})
 
 	// Uninstalling leaves no grant behind.

@@ -186,16 +186,16 @@ type Hints struct {
 // a day after the last one.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,categories=ownerfix
+// +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofd
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Account-Namespace",type=string,JSONPath=`.spec.serviceAccount.namespace`
 // +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccount.name`
-// +kubebuilder:printcolumn:name="Child",type=string,JSONPath=`.spec.childResource.resource`
-// +kubebuilder:printcolumn:name="In",type=string,JSONPath=`.spec.namespace`
-// +kubebuilder:printcolumn:name="Missing",type=string,JSONPath=`.status.missing`
-// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
-// +kubebuilder:printcolumn:name="Count",type=integer,JSONPath=`.spec.count`
 // +kubebuilder:printcolumn:name="Last-Seen",type=date,JSONPath=`.spec.lastSeen`
+// +kubebuilder:printcolumn:name="Child",type=string,JSONPath=`.spec.childResource.resource`,priority=1
+// +kubebuilder:printcolumn:name="In",type=string,JSONPath=`.spec.namespace`,priority=1
+// +kubebuilder:printcolumn:name="Missing",type=string,JSONPath=`.status.missing`,priority=1
+// +kubebuilder:printcolumn:name="Count",type=integer,JSONPath=`.spec.count`,priority=1
 // +kubebuilder:printcolumn:name="Variant",type=string,JSONPath=`.spec.variant`,priority=1
 // +kubebuilder:printcolumn:name="Scope",type=string,JSONPath=`.spec.scope`,priority=1
 // +kubebuilder:printcolumn:name="User",type=string,JSONPath=`.spec.user`,priority=1

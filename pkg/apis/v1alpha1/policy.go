@@ -124,7 +124,7 @@ type RemediationPolicyStatus struct {
 // RemediationPolicy configures ownerfix. Without one, everything works in Propose mode.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,categories=ownerfix
+// +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofp
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'cluster'",message="the policy must be named cluster"
 // +kubebuilder:printcolumn:name="Mode",type=string,JSONPath=`.spec.mode`

@@ -95,26 +95,31 @@ type RemediationSpec struct {
 	// Approval is a person's decision. Omitted, the policy decides.
 	// +optional
 	Approval Approval `json:"approval,omitempty"`
+
+	// Decision says who set the approval; `oc ownerfix approve` and `reject` write it. Omitted, that is not recorded.
+	// +optional
+	Decision *DecisionRecord `json:"decision,omitempty"`
 }
 
 // Remediation is one permission that one ServiceAccount lacks in one namespace, or cluster-wide.
 //
 // +kubebuilder:object:root=true
-// +kubebuilder:resource:scope=Cluster,categories=ownerfix
+// +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofr
 // +kubebuilder:subresource:status
+// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Account-Namespace",type=string,JSONPath=`.spec.serviceAccount.namespace`
 // +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccount.name`
-// +kubebuilder:printcolumn:name="Verb",type=string,JSONPath=`.spec.permission.verb`
-// +kubebuilder:printcolumn:name="Resource",type=string,JSONPath=`.spec.permission.resource`
-// +kubebuilder:printcolumn:name="In",type=string,JSONPath=`.spec.namespace`
-// +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Verb",type=string,JSONPath=`.spec.permission.verb`,priority=1
+// +kubebuilder:printcolumn:name="Resource",type=string,JSONPath=`.spec.permission.resource`,priority=1
+// +kubebuilder:printcolumn:name="In",type=string,JSONPath=`.spec.namespace`,priority=1
 // +kubebuilder:printcolumn:name="Group",type=string,JSONPath=`.spec.permission.group`,priority=1
 // +kubebuilder:printcolumn:name="Owner",type=string,JSONPath=`.status.confidence`,priority=1
 // +kubebuilder:printcolumn:name="Managed-By",type=string,JSONPath=`.status.managedBy.tool`,priority=1
 // +kubebuilder:printcolumn:name="Reason",type=string,JSONPath=`.status.conditions[?(@.type=="Granted")].reason`,priority=1
 // +kubebuilder:printcolumn:name="Git",type=string,JSONPath=`.status.pullRequest.state`,priority=1
 // +kubebuilder:printcolumn:name="Pull-Request",type=string,JSONPath=`.status.pullRequest.url`,priority=1
+// +kubebuilder:printcolumn:name="Decided-By",type=string,JSONPath=`.status.decidedBy`,priority=1
 type Remediation struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitzero"`

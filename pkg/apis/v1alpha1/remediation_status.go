@@ -148,6 +148,17 @@ type RemediationStatus struct {
 	// +optional
 	LapsedAt *metav1.Time `json:"lapsedAt,omitempty"`
 
+	// DecidedBy is who set spec.approval, or "not recorded". Omitted, nobody has decided.
+	// +optional
+	// +kubebuilder:validation:MaxLength=512
+	DecidedBy string `json:"decidedBy,omitempty"`
+
+	// History holds the latest decisions and changes of state, oldest first.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=10
+	History []HistoryEntry `json:"history,omitempty"`
+
 	// Conditions are Granted, NeedsApproval and Recovered.
 	// +optional
 	// +listType=map
