@@ -39,6 +39,8 @@ func (e exitCode) Error() string { return fmt.Sprint("exit code ", int(e)) }
 // plugin is what all commands share.
 type plugin struct {
 	genericiooptions.IOStreams
+	// prose is Out, wrapped to the terminal, as ErrOut always is.
+	prose    wrapping
 	kube     *genericclioptions.ConfigFlags
 	progress *progress
 }
@@ -49,13 +51,16 @@ func Main(version string) int {
 	klog.SetLogger(logr.Discard())
 	log.SetLogger(logr.Discard())
 	p := &plugin{
-		IOStreams: genericiooptions.IOStreams{In: os.Stdin, Out: printable{os.Stdout}, ErrOut: printable{os.Stderr}},
-		kube:      genericclioptions.NewConfigFlags(true),
-		progress:  &progress{terminal: os.Stderr},
+		IOStreams: genericiooptions.IOStreams{
+			In: os.Stdin, Out: printable{os.Stdout}, ErrOut: wrapping{printable{os.Stderr}, widthOf(os.Stderr)},
+		},
+		prose:    wrapping{printable{os.Stdout}, widthOf(os.Stdout)},
+		kube:     genericclioptions.NewConfigFlags(true),
+		progress: &progress{terminal: os.Stderr},
 	}
 	root := p.rootCommand(version)
-	// kubectl completes a plugin's arguments by running it under this name.
-	if strings.HasPrefix(filepath.Base(os.Args[0]), "kubectl_complete-") {
+	// To complete a plugin's arguments, kubectl runs it as kubectl_complete-ownerfix and oc as oc_complete-ownerfix.
+	if strings.Contains(filepath.Base(os.Args[0]), "_complete-") {
 		root.SetArgs(append([]string{cobra.ShellCompRequestCmd}, os.Args[1:]...))
 	}
 	err := root.ExecuteContext(context.Background())
@@ -87,6 +92,11 @@ Exit codes:
 	root.SetIn(p.In)
 	root.SetOut(p.Out)
 	root.SetErr(p.ErrOut)
+	help := root.HelpFunc()
+	root.SetHelpFunc(func(command *cobra.Command, arguments []string) {
+		command.SetOut(p.prose)
+		help(command, arguments)
+	})
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
 		return fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())
 	})
