@@ -1,0 +1,128 @@
+// Package kustomize builds a kustomization from files that other people wrote, with kustomize's own library.
+//
+// The library downloads remote files, runs git for remote bases, and cannot be interrupted. So every build is
+// surveyed first: the survey follows each reference, refuses what is remote, a plugin or too large, and loads the
+// rest into memory. The library sees only those files.
+package kustomize
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"strings"
+	"time"
+
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/openapi"
+)
+
+// timeLimit bounds one build, with its wait for the one before.
+const timeLimit = 30 * time.Second
+
+var (
+	// ErrNotSelfContained means that a build needs a remote file, Helm, a plugin or a path outside the given files.
+	ErrNotSelfContained = errors.New("ownerfix builds from the given files alone")
+	// ErrTooLarge means that a build would take too much memory or time.
+	ErrTooLarge = errors.New("it is too large to build")
+)
+
+// ReadFunc returns a file by its clean, slash-separated path from the top of a set of files.
+type ReadFunc func(name string) ([]byte, error)
+
+// Resource is one object of a build.
+type Resource struct {
+	APIVersion, Kind, Namespace, Name string
+	// File defines the object, which patches may have changed since. It is "" for a generated one.
+	File string
+	// NameInFile is its name there, before any prefix or suffix. It is "" if a patch has renamed it.
+	NameInFile string
+	// JSON is the object as it is built.
+	JSON []byte
+}
+
+// running admits one build at a time, because the library keeps its OpenAPI schema in a global variable.
+var running = make(chan struct{}, 1)
+
+// Build returns what `kustomize build dir` prints. As under Flux, a kustomization may name files outside its own
+// directory. The top directory is ".".
+func Build(ctx context.Context, read ReadFunc, dir string) ([]Resource, error) {
+	s := newSurvey(read)
+	if s.directory(dir, 0); s.err != nil {
+		return nil, s.err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fmt.Errorf("%w: it takes over %s", ErrTooLarge, timeLimit))
+	defer cancel()
+	select {
+	case running <- struct{}{}:
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+
+	var resources []Resource
+	done := make(chan error, 1)
+	// A build that is given up on ends at the next file that it reads.
+	go func() {
+		defer func() { <-running }()
+		var err error
+		resources, err = s.run(ctx, dir)
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return resources, err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+func (s *survey) run(ctx context.Context, dir string) (resources []Resource, err error) {
+	defer func() {
+		// The library panics on some malformed input, such as a broken schema.
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("kustomize fails on it: %v", cause)
+		}
+		if s.setsSchema {
+			openapi.ResetOpenAPI()
+		}
+	}()
+	options := krusty.MakeDefaultOptions()
+	options.LoadRestrictions = types.LoadRestrictionsNone
+	built, err := krusty.MakeKustomizer(options).Run(newFileSystem(ctx, s.files, dir), wrapperDir)
+	if err != nil {
+		return nil, errors.New(strings.NewReplacer(".."+filesDir+"/", "", filesDir+"/", "").Replace(err.Error()))
+	}
+	for _, object := range built.Resources() {
+		described, err := s.describe(object)
+		if err != nil {
+			return nil, err
+		}
+		resources = append(resources, described)
+	}
+	return resources, nil
+}
+
+func (s *survey) describe(object *resource.Resource) (Resource, error) {
+	r := Resource{
+		APIVersion: object.GetApiVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(),
+	}
+	origin, err := object.GetOrigin()
+	if err != nil {
+		return r, err
+	}
+	if origin != nil && origin.Path != "" {
+		r.File = inFiles(path.Join(wrapperDir, origin.Path))
+	}
+	for _, defined := range s.defined[r.File] {
+		if defined.kind == r.Kind && strings.Contains(r.Name, defined.name) && len(defined.name) > len(r.NameInFile) {
+			r.NameInFile = defined.name
+		}
+	}
+	if err := object.SetOrigin(nil); err != nil {
+		return r, err
+	}
+	r.JSON, err = object.MarshalJSON()
+	return r, err
+}
