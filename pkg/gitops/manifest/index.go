@@ -97,18 +97,14 @@ func parseRBAC(file string, content []byte) (objects []*object, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if sops, _ := field(document, "sops"); sops != nil {
-			return nil, errors.New("it is encrypted")
+		if err := checkPlain(document); err != nil {
+			return nil, err
 		}
 		for item, node := range objectsIn(document) {
-			isRBAC := strings.HasPrefix(scalar(node, "apiVersion"), rbacv1.GroupName+"/")
-			if isTemplate(node, isRBAC) {
-				return nil, errors.New("it is a template")
-			}
-			if !isRBAC {
+			if !strings.HasPrefix(scalar(node, "apiVersion"), rbacv1.GroupName+"/") {
 				continue
 			}
-			o := &object{file: file, place: place{index, item}}
+			o := &object{file: file, place: place{document: index, item: item}}
 			if err := node.Decode(o); err != nil {
 				return nil, err
 			}

@@ -15,7 +15,12 @@ import (
 var errLayout = errors.New("its list cannot be extended without rewriting it")
 
 // place says which object of a file is meant.
-type place struct{ document, item int }
+type place struct {
+	document, item int
+	// permissions and entry lead on to one entry of a ClusterServiceVersion's permissions or clusterPermissions.
+	permissions string
+	entry       int
+}
 
 // addToList adds an item to an object's list, by inserting text and changing none. Encoding the
 // parsed file again would not do, as no encoder keeps all of a file's layout.
@@ -35,9 +40,12 @@ func addToList(content []byte, at place, name string, item *yaml.Node) ([]byte, 
 		return nil, errLayout
 	}
 	object := objectsIn(document)[at.item]
+	if at.permissions != "" {
+		object = descend(object, "spec", "install", "spec", at.permissions).Content[at.entry]
+	}
 	key, list := field(object, name)
 	// An alias would carry the item into another object.
-	if object.Kind != yaml.MappingNode || object.Anchor != "" || (list != nil && list.Anchor != "") {
+	if object.Kind != yaml.MappingNode || isShared(document, object, false) || (list != nil && list.Anchor != "") {
 		return nil, errLayout
 	}
 

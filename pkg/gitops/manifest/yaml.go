@@ -64,3 +64,22 @@ func lineEnd(content []byte) []byte {
 	}
 	return []byte("\n")
 }
+
+// descend follows the keys through nested mappings. Where one is missing it returns an empty node.
+func descend(node *yaml.Node, keys ...string) *yaml.Node {
+	for _, key := range keys {
+		if _, node = field(node, key); node == nil {
+			return &yaml.Node{}
+		}
+	}
+	return node
+}
+
+// isShared reports whether an alias could stand for the target, or for something that contains it.
+func isShared(node, target *yaml.Node, belowAnchor bool) bool {
+	belowAnchor = belowAnchor || node.Anchor != ""
+	if node == target {
+		return belowAnchor
+	}
+	return slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return isShared(child, target, belowAnchor) })
+}
