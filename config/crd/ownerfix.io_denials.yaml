@@ -109,17 +109,40 @@ spec:
                   description: Child is one refused object. Names that differ only
                     in a generated suffix are one child.
                   properties:
+                    blockingOwners:
+                      description: |-
+                        BlockingOwners are all the blocking owners that the request named, those that the account may
+                        finalize too. Omitted, the witness did not see the request.
+                      items:
+                        description: NamedOwner is an owner as a request gave it.
+                        properties:
+                          group:
+                            description: Group is the API group. Omitted, it is the
+                              core group.
+                            maxLength: 253
+                            type: string
+                          name:
+                            description: Name of the owner. Omitted, it is no name
+                              that ownerfix stores.
+                            maxLength: 253
+                            type: string
+                          resource:
+                            description: Resource is the plural name.
+                            maxLength: 63
+                            type: string
+                        required:
+                        - resource
+                        type: object
+                      maxItems: 8
+                      type: array
+                      x-kubernetes-list-type: atomic
                     count:
                       description: Count is the number of refusals seen.
                       format: int64
                       type: integer
-                    firstSeen:
-                      description: FirstSeen is the time of the earliest.
-                      format: date-time
-                      type: string
-                    hints:
-                      description: Hints are what the text around the refusal says
-                        of the owner.
+                    earlierHints:
+                      description: EarlierHints are what the lines just before the
+                        refusal say. They count for less than hints.
                       properties:
                         groups:
                           description: Groups are the API groups that the text names.
@@ -131,6 +154,16 @@ spec:
                           x-kubernetes-list-type: atomic
                         kinds:
                           description: Kinds that the text names.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        mentionedNamespaces:
+                          description: |-
+                            MentionedNamespaces are the namespaces whose names occur in the text, perhaps by chance. The
+                            owner is looked for there when the child's namespace is unknown.
                           items:
                             maxLength: 63
                             type: string
@@ -163,6 +196,72 @@ spec:
                           - resource
                           type: object
                       type: object
+                    firstSeen:
+                      description: FirstSeen is the time of the earliest.
+                      format: date-time
+                      type: string
+                    hints:
+                      description: Hints are what the text around the refusal says
+                        of the owner.
+                      properties:
+                        groups:
+                          description: Groups are the API groups that the text names.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        kinds:
+                          description: Kinds that the text names.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        mentionedNamespaces:
+                          description: |-
+                            MentionedNamespaces are the namespaces whose names occur in the text, perhaps by chance. The
+                            owner is looked for there when the child's namespace is unknown.
+                          items:
+                            maxLength: 63
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        names:
+                          description: Names are the words that stand where an object's
+                            name would.
+                          items:
+                            maxLength: 253
+                            type: string
+                          maxItems: 8
+                          type: array
+                          x-kubernetes-list-type: atomic
+                        owner:
+                          description: Owner is the resource that the message itself
+                            names, as OpenShift 3 did.
+                          properties:
+                            group:
+                              description: Group is the API group. Omitted, it is
+                                the core group.
+                              maxLength: 253
+                              type: string
+                            resource:
+                              description: Resource is the plural name.
+                              maxLength: 63
+                              type: string
+                          required:
+                          - resource
+                          type: object
+                      type: object
+                    intervalSeconds:
+                      description: |-
+                        IntervalSeconds is about how long the operator has lately waited between one refusal and the
+                        next. Omitted, all came within a second.
+                      format: int64
+                      type: integer
                     lastSeen:
                       description: LastSeen is the time of the latest.
                       format: date-time
@@ -209,6 +308,12 @@ spec:
                         logged it. Omitted, none did.
                       maxLength: 253
                       type: string
+                    prevented:
+                      description: |-
+                        Prevented is how many of those counted never happened, because the witness held the write until
+                        it was allowed.
+                      format: int64
+                      type: integer
                     source:
                       description: Source is where the refusal was seen.
                       enum:
@@ -251,6 +356,12 @@ spec:
                 description: FirstSeen is the time of the earliest.
                 format: date-time
                 type: string
+              intervalSeconds:
+                description: |-
+                  IntervalSeconds is about how long the operator has lately waited between one refusal and the
+                  next. Omitted, all came within a second.
+                format: int64
+                type: integer
               lastSeen:
                 description: LastSeen is the time of the latest.
                 format: date-time
@@ -264,6 +375,12 @@ spec:
                 description: Namespace of the children. Omitted unless scope is Namespace.
                 maxLength: 63
                 type: string
+              prevented:
+                description: |-
+                  Prevented is how many of those counted never happened, because the witness held the write until
+                  it was allowed.
+                format: int64
+                type: integer
               scope:
                 description: Scope says whether the children's namespace is known.
                 enum:
@@ -341,8 +458,8 @@ spec:
                   description: Finding is the conclusion about one child.
                   properties:
                     candidates:
-                      description: Candidates are the kinds that could be the owner,
-                        likeliest first.
+                      description: Candidates are the kinds that could plausibly be
+                        the owner, likeliest first.
                       items:
                         description: Candidate is a kind that could be the owner.
                         properties:
@@ -355,9 +472,31 @@ spec:
                               core group.
                             maxLength: 253
                             type: string
+                          name:
+                            description: Name is that of the object which fits the
+                              evidence. Omitted, none was found.
+                            maxLength: 253
+                            type: string
+                          namespace:
+                            description: Namespace is where the child belongs if this
+                              is its owner. Omitted, it is cluster-scoped or unknown.
+                            maxLength: 63
+                            type: string
+                          needsNamespace:
+                            description: NeedsNamespace is true when it cannot be
+                              granted until a person says in which namespace.
+                            type: boolean
                           resource:
                             description: Resource is the plural name.
                             maxLength: 63
+                            type: string
+                          strength:
+                            description: Strength says how much that counts. Omitted,
+                              it will not be guessed.
+                            enum:
+                            - Strong
+                            - Fair
+                            - Weak
                             type: string
                         required:
                         - evidence
@@ -387,6 +526,11 @@ spec:
                       items:
                         description: Guess is a set of owners that was tried.
                         properties:
+                          namespace:
+                            description: Namespace is where the child was taken to
+                              belong. Omitted, it is cluster-scoped or unknown.
+                            maxLength: 63
+                            type: string
                           owners:
                             description: Owners were granted together.
                             items:
@@ -504,6 +648,11 @@ spec:
                       - Dismissed
                       - Fixed
                       - Superseded
+                      type: string
+                    unchecked:
+                      description: Unchecked says which evidence could not be looked
+                        up, and why. Omitted, all could.
+                      maxLength: 1024
                       type: string
                   required:
                   - state

@@ -131,15 +131,25 @@ spec:
                 - Apply
                 - Ignore
                 type: string
+              restart:
+                description: |-
+                  Restart is IfStuck to evict, once for each grant, an operator that has its permission but has
+                  not retried. It needs the permission in config/restart. Omitted, it is Never.
+                enum:
+                - Never
+                - IfStuck
+                type: string
               rules:
-                description: Rules override the mode. The first that matches an account
-                  wins.
+                description: |-
+                  Rules override mode and restart. For each of the two, the first rule that matches an account
+                  and sets it wins.
                 items:
-                  description: PolicyRule sets the mode of the accounts that match
-                    all of its fields.
+                  description: PolicyRule sets mode or restart for the accounts that
+                    match all of its other fields.
                   properties:
                     mode:
-                      description: Mode holds for the matching accounts.
+                      description: Mode holds for the matching accounts. Omitted,
+                        a later rule or spec.mode decides.
                       enum:
                       - Propose
                       - Apply
@@ -203,6 +213,13 @@ spec:
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
+                    restart:
+                      description: Restart holds for the matching accounts. Omitted,
+                        a later rule or spec.restart decides.
+                      enum:
+                      - Never
+                      - IfStuck
+                      type: string
                     serviceAccounts:
                       description: ServiceAccounts match the account's name; * stands
                         for any text. Omitted, all match.
@@ -214,10 +231,10 @@ spec:
                       minItems: 1
                       type: array
                       x-kubernetes-list-type: set
-                  required:
-                  - mode
                   type: object
                   x-kubernetes-validations:
+                  - message: a rule needs mode or restart
+                    rule: has(self.mode) || has(self.restart)
                   - message: a rule needs namespaces, namespaceSelector or serviceAccounts
                     rule: has(self.namespaces) || has(self.namespaceSelector) || has(self.serviceAccounts)
                 maxItems: 64

@@ -341,6 +341,11 @@ spec:
                       description: FirstSeen is when it was first refused.
                       format: date-time
                       type: string
+                    ownerName:
+                      description: OwnerName is the name of the child's owner. Omitted,
+                        only its kind is known.
+                      maxLength: 253
+                      type: string
                     passedOver:
                       description: PassedOver are the other candidates for the owner.
                       items:
@@ -502,6 +507,52 @@ spec:
                 required:
                 - state
                 type: object
+              restart:
+                description: Restart is the one restart that this Remediation may
+                  cause. Omitted, none was due.
+                properties:
+                  dueAt:
+                    description: DueAt is when the operator was found stuck.
+                    format: date-time
+                    type: string
+                  message:
+                    description: Message says what happened, or what stands in the
+                      way.
+                    maxLength: 2048
+                    type: string
+                  pods:
+                    description: Pods are those chosen, in the account's namespace.
+                    items:
+                      description: PodReference names one incarnation of a pod.
+                      properties:
+                        name:
+                          description: Name of the pod.
+                          maxLength: 253
+                          type: string
+                        uid:
+                          description: UID tells it from a later one of the same name.
+                          maxLength: 64
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      type: object
+                    maxItems: 4
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  state:
+                    description: State says how far it has come.
+                    enum:
+                    - Due
+                    - Waiting
+                    - Done
+                    - Skipped
+                    type: string
+                required:
+                - dueAt
+                - message
+                - state
+                type: object
               serviceAccountUID:
                 description: ServiceAccountUID tells the account from a later one
                   of the same name.
@@ -520,6 +571,11 @@ spec:
               upstreamFix:
                 description: UpstreamFix is the change to send to the operator's authors.
                 properties:
+                  alternative:
+                    description: Alternative is the cure that needs no permission.
+                      Omitted, there is none.
+                    maxLength: 1024
+                    type: string
                   marker:
                     description: Marker is the kubebuilder RBAC marker.
                     maxLength: 16384
@@ -532,6 +588,16 @@ spec:
                 - marker
                 - rule
                 type: object
+              verdict:
+                description: |-
+                  Verdict says how sure it is that this permission is the missing one. Omitted, an admin wrote
+                  this Remediation, and no refusal has put it to the test.
+                enum:
+                - Unconfirmed
+                - Confirmed
+                - Disproved
+                - Superseded
+                type: string
               warning:
                 description: Warning is set when the grant reaches further than it
                   seems to.

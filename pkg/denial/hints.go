@@ -35,9 +35,25 @@ func (r Refusal) Hints(catalog *kinds.Catalog, isNamespace func(string) bool) Hi
 	c := collector{catalog: catalog, isNamespace: isNamespace}
 	c.Owner = r.Owner
 	c.namespace(&c.Namespaces, r.Namespace)
+	return c.collect(r.Context)
+}
+
+// EarlierHints is Hints for the lines before the refusal. Those may be about another object, so a
+// namespace in them is only ever a mention.
+func (r Refusal) EarlierHints(catalog *kinds.Catalog, isNamespace func(string) bool) v1alpha1.Hints {
+	c := collector{catalog: catalog, isNamespace: isNamespace}
+	hints := c.collect(r.Earlier)
+	named := Union(hints.Namespaces, hints.Qualifiers, v1alpha1.MaxHints)
+	hints.MentionedNamespaces = Union(named, hints.MentionedNamespaces, v1alpha1.MaxHints)
+	return hints.Hints
+}
+
+func (c *collector) collect(text string) Hints {
 	var previous word
-	for current := range words(r.Context) {
+	for current := range words(text) {
 		c.read(previous, current)
+		c.readPhrase(current)
+		c.readMention(previous, current)
 		previous = current
 	}
 	for _, name := range c.proseNames {
@@ -55,6 +71,8 @@ type collector struct {
 	isNamespace func(string) bool
 	// These rank behind names under a key, and behind namespaces in a request's URL.
 	proseNames, keyedNamespaces []string
+	// phrase holds the last few words, in lower case, for as long as single spaces join them.
+	phrase []string
 }
 
 func (c *collector) read(previous, current word) {
@@ -94,6 +112,43 @@ func (c *collector) readKind(key string, current word) {
 			if kind.Custom || declared || (part == kind.Kind && kind.Kind != "Namespace") {
 				add(&c.Kinds, kind.Kind)
 			}
+		}
+	}
+}
+
+// readPhrase notes the custom kinds that prose spells in several words, such as "ring cluster".
+func (c *collector) readPhrase(current word) {
+	const longest = 4
+	if current.gap != " " {
+		c.phrase = c.phrase[:0]
+	}
+	c.phrase = append(c.phrase, strings.ToLower(current.text))
+	for start := max(0, len(c.phrase)-longest); start < len(c.phrase)-1; start++ {
+		for _, kind := range c.catalog.Spelled(strings.Join(c.phrase[start:], "")) {
+			if kind.Custom {
+				add(&c.Kinds, kind.Kind)
+			}
+		}
+	}
+}
+
+// readMention notes a namespace's name in any punctuation, and the name that is joined to it, as in
+// "shop:web", "shop.web" and "shop_web".
+func (c *collector) readMention(previous, current word) {
+	if current.isKey || strings.Contains(current.text, "/") || c.catalog.HasGroup(current.text) {
+		return
+	}
+	joined := slices.Contains([]string{":", "::", "|", "][", "] ["}, current.gap)
+	if joined && !current.beforeAt && slices.Contains(c.MentionedNamespaces, previous.text) {
+		c.name(&c.proseNames, current.text)
+	}
+	if isCredential(strings.ToLower(previous.text)) {
+		return
+	}
+	parts := strings.FieldsFunc(current.text, func(r rune) bool { return r == '.' || r == '_' })
+	for i, part := range parts {
+		if c.namespace(&c.MentionedNamespaces, part) && len(parts) == 2 {
+			c.name(&c.proseNames, parts[1-i])
 		}
 	}
 }
@@ -153,6 +208,8 @@ type word struct {
 	gap string
 	// isKey is true before `=`, `":` and `':`.
 	isKey bool
+	// beforeAt is true before "@", where a URL has its password.
+	beforeAt bool
 }
 
 func words(text string) iter.Seq[word] {
@@ -171,6 +228,7 @@ func words(text string) iter.Seq[word] {
 			// In prose a quoted name can stand before a colon too: error syncing 'web': …
 			inProse := next.gap == ` "` || next.gap == ` '`
 			next.isKey = strings.HasPrefix(rest, "=") || (quotedKey && (!inProse || rest[1] == '='))
+			next.beforeAt = strings.HasPrefix(rest, "@")
 			if !yield(next) {
 				return
 			}

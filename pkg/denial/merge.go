@@ -51,12 +51,23 @@ func mergeChild(into *v1alpha1.Child, fresh v1alpha1.Child) {
 		into.Source = fresh.Source
 	}
 	into.Owners = Union(into.Owners, fresh.Owners, v1alpha1.MaxOwners)
+	into.BlockingOwners = Union(into.BlockingOwners, fresh.BlockingOwners, v1alpha1.MaxOwners)
 	into.Hints = MergeHints(into.Hints, fresh.Hints)
+	// The lines before a refusal differ each time, so gathering them all would soon name every kind.
+	if len(into.EarlierHints.Kinds)+len(into.EarlierHints.Names) == 0 {
+		into.EarlierHints = fresh.EarlierHints
+	}
 	mergeSightings(&into.Sightings, fresh.Sightings)
 }
 
 func mergeSightings(into *v1alpha1.Sightings, fresh v1alpha1.Sightings) {
 	into.Count += fresh.Count
+	into.Prevented += fresh.Prevented
+	if into.LastSeen.Before(&fresh.LastSeen) {
+		// Halving forgets an old pause, but not for one refusal that was logged twice.
+		pause := fresh.FirstSeen.Unix() - into.LastSeen.Unix()
+		into.IntervalSeconds = max(pause, fresh.IntervalSeconds, into.IntervalSeconds/2)
+	}
 	if fresh.FirstSeen.Before(&into.FirstSeen) {
 		into.FirstSeen = fresh.FirstSeen
 	}
@@ -75,6 +86,8 @@ func MergeHints(first, second v1alpha1.Hints) v1alpha1.Hints {
 		Groups: Union(first.Groups, second.Groups, v1alpha1.MaxHints),
 		Names:  Union(first.Names, second.Names, v1alpha1.MaxHints),
 		Owner:  cmp.Or(first.Owner, second.Owner),
+
+		MentionedNamespaces: Union(first.MentionedNamespaces, second.MentionedNamespaces, v1alpha1.MaxHints),
 	}
 }
 

@@ -26,7 +26,7 @@ func TestMergeTakesGeneratedNamesForOneChild(t *testing.T) {
 	denial.Merge(spec, seen("job-ccccc", 10))
 	require.Len(t, spec.Children, 1)
 	assert.Equal(t, "job-bbbbb", spec.Children[0].Name)
-	assert.Equal(t, v1alpha1.Sightings{Count: 3, FirstSeen: metav1.Unix(10, 0), LastSeen: metav1.Unix(30, 0)}, spec.Children[0].Sightings)
+	assert.Equal(t, v1alpha1.Sightings{Count: 3, IntervalSeconds: 10, FirstSeen: metav1.Unix(10, 0), LastSeen: metav1.Unix(30, 0)}, spec.Children[0].Sightings)
 }
 
 func TestAFullDenialKeepsItsFirstAndLatestChildren(t *testing.T) {

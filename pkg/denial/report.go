@@ -29,6 +29,9 @@ type Report struct {
 	// Request is set by the sources that see the write itself.
 	Request *Request
 
+	// Prevented marks the witness's second report of a write: it was held until it was allowed.
+	Prevented bool
+
 	// Origin is the namespace that answers for the report in the flood limits.
 	Origin string
 }
@@ -41,6 +44,8 @@ type Request struct {
 	Namespace string
 	// Owners are those whose finalizers the requester may not update. Empty, they are unknown.
 	Owners []v1alpha1.GroupResource
+	// BlockingOwners are all that the request names, whether the requester may finalize them or not.
+	BlockingOwners []v1alpha1.NamedOwner
 }
 
 // FromEvent returns the refusals in an Event, whichever of the two APIs wrote it.

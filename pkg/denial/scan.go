@@ -20,6 +20,8 @@ const (
 type Scanner struct {
 	// Match receives each line with a refusal. The bytes are valid during the call only.
 	Match func(line []byte)
+	// MatchAfter, if set, is called in place of Match, and also receives the lines just before.
+	MatchAfter func(before, line []byte)
 	// Progress, if set, receives the last complete line of each read.
 	Progress func(line []byte)
 	// TooLong, if set, is called for each skipped line.
@@ -30,6 +32,8 @@ type Scanner struct {
 func (s Scanner) Scan(r io.Reader) error {
 	idle := make([]byte, idleBufferBytes)
 	buffer, filled, skipping := idle, 0, false
+	// earlier holds the end of the lines that were searched before those now in the buffer.
+	var earlier []byte
 	for {
 		n, err := r.Read(buffer[filled:])
 		fresh := buffer[filled : filled+n]
@@ -40,7 +44,10 @@ func (s Scanner) Scan(r io.Reader) error {
 				_, lines, _ = bytes.Cut(lines, []byte("\n"))
 				skipping = false
 			}
-			s.search(lines)
+			s.search(earlier, lines)
+			if s.MatchAfter != nil {
+				earlier = append(appendEnd(earlier, lines), '\n')
+			}
 			if len(rest) < len(idle) {
 				buffer = idle
 			}
@@ -49,7 +56,7 @@ func (s Scanner) Scan(r io.Reader) error {
 		switch {
 		case errors.Is(err, io.EOF):
 			if !skipping {
-				s.search(buffer[:filled])
+				s.search(earlier, buffer[:filled])
 			}
 			return nil
 		case err != nil:
@@ -68,7 +75,14 @@ func (s Scanner) Scan(r io.Reader) error {
 	}
 }
 
-func (s Scanner) search(lines []byte) {
+// appendEnd appends more to text, in place, and keeps the last maxEarlierBytes.
+func appendEnd(text, more []byte) []byte {
+	more = more[max(0, len(more)-maxEarlierBytes):]
+	kept := text[max(0, len(text)+len(more)-maxEarlierBytes):]
+	return append(append(text[:0], kept...), more...)
+}
+
+func (s Scanner) search(earlier, lines []byte) {
 	if len(lines) == 0 {
 		return
 	}
@@ -81,7 +95,12 @@ func (s Scanner) search(lines []byte) {
 		if i := bytes.IndexByte(lines[end:], '\n'); i >= 0 {
 			from = end + i
 		}
-		s.Match(lines[bytes.LastIndexByte(lines[:start], '\n')+1 : from])
+		lineStart := bytes.LastIndexByte(lines[:start], '\n') + 1
+		if s.MatchAfter != nil {
+			s.MatchAfter(appendEnd(bytes.Clone(earlier), lines[:lineStart]), lines[lineStart:from])
+		} else {
+			s.Match(lines[lineStart:from])
+		}
 	}
 	if s.Progress != nil {
 		s.Progress(lines[bytes.LastIndexByte(lines, '\n')+1:])

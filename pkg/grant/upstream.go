@@ -12,7 +12,14 @@ import (
 // UpstreamFix returns the permission as the operator's authors need it. They cannot know the names
 // of a user's objects, so a delete has none.
 func UpstreamFix(permission v1alpha1.Permission) v1alpha1.UpstreamFix {
+	var alternative string
+	if permission.Verb == v1alpha1.VerbUpdate {
+		alternative = "Or leave blockOwnerDeletion out of the owner reference, which then needs no permission " +
+			"(in controller-runtime: controllerutil.WithBlockOwnerDeletion(false)). The child is still deleted with " +
+			"its owner; only a foreground deletion of the owner no longer waits for it."
+	}
 	return v1alpha1.UpstreamFix{
+		Alternative: alternative,
 		Marker: fmt.Sprintf("// +kubebuilder:rbac:groups=%s,resources=%s,verbs=%s",
 			cmp.Or(permission.Group, `""`), permission.Resource, permission.Verb),
 		Rule: fmt.Sprintf("- apiGroups: [%s]\n  resources: [%s]\n  verbs: [%s]\n",

@@ -2,6 +2,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path"
 	"slices"
@@ -22,25 +23,40 @@ func Validate(spec v1alpha1.RemediationPolicySpec) error {
 	return nil
 }
 
-// Mode returns the mode for an account whose namespace has the given labels. A faulty rule may have
-// been meant to hold the account back, so reaching one gives Propose.
+// Mode returns the mode for an account whose namespace has the given labels.
 func Mode(spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string) v1alpha1.Mode {
+	return settings(spec, account, namespaceLabels).Mode
+}
+
+// Restart returns the restart policy for an account whose namespace has the given labels.
+func Restart(
+	spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string,
+) v1alpha1.RestartPolicy {
+	return settings(spec, account, namespaceLabels).Restart
+}
+
+// settings returns a rule that holds the account's mode and restart policy. A faulty rule may have
+// been meant to hold the account back, so reaching one gives Propose and Never for what is not yet set.
+func settings(
+	spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string,
+) v1alpha1.PolicyRule {
+	var found v1alpha1.PolicyRule
+	fillIn := func(mode v1alpha1.Mode, restart v1alpha1.RestartPolicy) {
+		found.Mode, found.Restart = cmp.Or(found.Mode, mode), cmp.Or(found.Restart, restart)
+	}
 	for _, rule := range spec.Rules {
 		if !matches(rule.Namespaces, account.Namespace) || !matches(rule.ServiceAccounts, account.Name) {
 			continue
 		}
-		selector, err := metav1.LabelSelectorAsSelector(rule.NamespaceSelector)
-		if err != nil {
-			return v1alpha1.ModePropose
-		}
-		if rule.NamespaceSelector == nil || selector.Matches(labels.Set(namespaceLabels)) {
-			return rule.Mode
+		if selector, err := metav1.LabelSelectorAsSelector(rule.NamespaceSelector); err != nil {
+			fillIn(v1alpha1.ModePropose, v1alpha1.RestartNever)
+		} else if rule.NamespaceSelector == nil || selector.Matches(labels.Set(namespaceLabels)) {
+			fillIn(rule.Mode, rule.Restart)
 		}
 	}
-	if spec.Mode == "" {
-		return v1alpha1.ModePropose
-	}
-	return spec.Mode
+	fillIn(spec.Mode, spec.Restart)
+	fillIn(v1alpha1.ModePropose, v1alpha1.RestartNever)
+	return found
 }
 
 func matches(patterns []string, name string) bool {

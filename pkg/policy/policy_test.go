@@ -31,3 +31,14 @@ func TestMode(t *testing.T) {
 	spec = v1alpha1.RemediationPolicySpec{}
 	assert.Equal(t, v1alpha1.ModePropose, mode("shop", "ci", "dev"))
 }
+
+func TestEachSettingComesFromTheFirstRuleThatHasIt(t *testing.T) {
+	spec := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
+		{Namespaces: []string{"team-*"}, Restart: v1alpha1.RestartIfStuck},
+		{Namespaces: []string{"team-a"}, Mode: v1alpha1.ModeIgnore, Restart: v1alpha1.RestartNever},
+	}}
+	for namespace, want := range map[string]string{"team-a": "Ignore IfStuck", "team-b": "Apply IfStuck", "other": "Apply Never"} {
+		account := v1alpha1.ServiceAccountReference{Namespace: namespace, Name: "operator"}
+		assert.Equal(t, want, string(policy.Mode(spec, account, nil))+" "+string(policy.Restart(spec, account, nil)))
+	}
+}

@@ -104,6 +104,14 @@ type Sightings struct {
 	// LastSeenLive is the time of the latest that was seen as it happened. Omitted, all were backlog.
 	// +optional
 	LastSeenLive *metav1.Time `json:"lastSeenLive,omitempty"`
+	// IntervalSeconds is about how long the operator has lately waited between one refusal and the
+	// next. Omitted, all came within a second.
+	// +optional
+	IntervalSeconds int64 `json:"intervalSeconds,omitempty"`
+	// Prevented is how many of those counted never happened, because the witness held the write until
+	// it was allowed.
+	// +optional
+	Prevented int64 `json:"prevented,omitempty"`
 }
 
 // Child is one refused object. Names that differ only in a generated suffix are one child.
@@ -130,6 +138,10 @@ type Child struct {
 	// +optional
 	Hints Hints `json:"hints,omitzero"`
 
+	// EarlierHints are what the lines just before the refusal say. They count for less than hints.
+	// +optional
+	EarlierHints Hints `json:"earlierHints,omitzero"`
+
 	// Owners are those that the request itself named and the account may not finalize. Omitted,
 	// the request was not seen.
 	// +optional
@@ -137,11 +149,28 @@ type Child struct {
 	// +kubebuilder:validation:MaxItems=8
 	Owners []GroupResource `json:"owners,omitempty"`
 
+	// BlockingOwners are all the blocking owners that the request named, those that the account may
+	// finalize too. Omitted, the witness did not see the request.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	BlockingOwners []NamedOwner `json:"blockingOwners,omitempty"`
+
 	// UnknownOwner is the reference that the API server could not map. UnknownOwnerKind only.
 	// +optional
 	UnknownOwner *OwnerType `json:"unknownOwner,omitempty"`
 
 	Sightings `json:",inline"`
+}
+
+// NamedOwner is an owner as a request gave it.
+type NamedOwner struct {
+	GroupResource `json:",inline"`
+
+	// Name of the owner. Omitted, it is no name that ownerfix stores.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
 }
 
 // OwnerType is the type that an owner reference claims.
@@ -176,6 +205,14 @@ type Hints struct {
 	// +kubebuilder:validation:MaxItems=8
 	// +kubebuilder:validation:items:MaxLength=253
 	Names []string `json:"names,omitempty"`
+
+	// MentionedNamespaces are the namespaces whose names occur in the text, perhaps by chance. The
+	// owner is looked for there when the child's namespace is unknown.
+	// +optional
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=8
+	// +kubebuilder:validation:items:MaxLength=63
+	MentionedNamespaces []string `json:"mentionedNamespaces,omitempty"`
 
 	// Owner is the resource that the message itself names, as OpenShift 3 did.
 	// +optional

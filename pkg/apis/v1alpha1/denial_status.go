@@ -10,9 +10,9 @@ import (
 type DenialState string
 
 const (
-	// DenialPending means that attribution has yet to run.
+	// DenialPending means that the search for the owner goes on.
 	DenialPending DenialState = "Pending"
-	// DenialAmbiguous means that the account, the owner or the namespace needs a person to settle it.
+	// DenialAmbiguous means that a person must choose the account, the owner or the namespace.
 	DenialAmbiguous DenialState = "Ambiguous"
 	// DenialReported means that no grant is right: the reference is wrong, or a user was refused.
 	DenialReported DenialState = "Reported"
@@ -94,11 +94,16 @@ type Finding struct {
 	// +kubebuilder:validation:MaxItems=8
 	Owners []GroupResource `json:"owners,omitempty"`
 
-	// Candidates are the kinds that could be the owner, likeliest first.
+	// Candidates are the kinds that could plausibly be the owner, likeliest first.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=12
 	Candidates []Candidate `json:"candidates,omitempty"`
+
+	// Unchecked says which evidence could not be looked up, and why. Omitted, all could.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Unchecked string `json:"unchecked,omitempty"`
 
 	// Remediations are those that this child stands behind.
 	// +optional
@@ -129,7 +134,38 @@ type Candidate struct {
 	// Evidence says what speaks for it.
 	// +kubebuilder:validation:MaxLength=1024
 	Evidence string `json:"evidence"`
+
+	// Strength says how much that counts. Omitted, it will not be guessed.
+	// +optional
+	Strength Strength `json:"strength,omitempty"`
+
+	// Name is that of the object which fits the evidence. Omitted, none was found.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	Name string `json:"name,omitempty"`
+
+	// Namespace is where the child belongs if this is its owner. Omitted, it is cluster-scoped or unknown.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
+
+	// NeedsNamespace is true when it cannot be granted until a person says in which namespace.
+	// +optional
+	NeedsNamespace bool `json:"needsNamespace,omitempty"`
 }
+
+// Strength says how much the evidence for a candidate counts.
+// +kubebuilder:validation:Enum=Strong;Fair;Weak
+type Strength string
+
+const (
+	// Strong evidence points at the kind itself, and only other strong evidence rivals it.
+	Strong Strength = "Strong"
+	// Fair evidence is enough to act on, unless an owner of the account's other children fits too.
+	Fair Strength = "Fair"
+	// Weak evidence is enough only for a guess that the operator's next retry can disprove.
+	Weak Strength = "Weak"
+)
 
 // Guess is a set of owners that was tried.
 type Guess struct {
@@ -137,6 +173,11 @@ type Guess struct {
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
 	Owners []GroupResource `json:"owners"`
+
+	// Namespace is where the child was taken to belong. Omitted, it is cluster-scoped or unknown.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	Namespace string `json:"namespace,omitempty"`
 
 	// Remediations carried the guess.
 	// +optional

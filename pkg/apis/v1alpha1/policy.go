@@ -36,7 +36,8 @@ type RemediationPolicySpec struct {
 	// +kubebuilder:default=Propose
 	Mode Mode `json:"mode,omitempty"`
 
-	// Rules override the mode. The first that matches an account wins.
+	// Rules override mode and restart. For each of the two, the first rule that matches an account
+	// and sets it wins.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=64
@@ -48,13 +49,19 @@ type RemediationPolicySpec struct {
 	// +kubebuilder:default=Namespace
 	Scope GrantScope `json:"scope,omitempty"`
 
+	// Restart is IfStuck to evict, once for each grant, an operator that has its permission but has
+	// not retried. It needs the permission in config/restart. Omitted, it is Never.
+	// +optional
+	Restart RestartPolicy `json:"restart,omitempty"`
+
 	// Git says where pull requests go, in Propose and Apply alike. Omitted, none are opened.
 	// +optional
 	Git *GitSpec `json:"git,omitempty"`
 }
 
-// PolicyRule sets the mode of the accounts that match all of its fields.
+// PolicyRule sets mode or restart for the accounts that match all of its other fields.
 //
+// +kubebuilder:validation:XValidation:rule="has(self.mode) || has(self.restart)",message="a rule needs mode or restart"
 // +kubebuilder:validation:XValidation:rule="has(self.namespaces) || has(self.namespaceSelector) || has(self.serviceAccounts)",message="a rule needs namespaces, namespaceSelector or serviceAccounts"
 type PolicyRule struct {
 	// Namespaces match the account's namespace by name; * stands for any text. Omitted, all match.
@@ -79,8 +86,13 @@ type PolicyRule struct {
 	// +kubebuilder:validation:items:Pattern=`^[-.a-z0-9*]+$`
 	ServiceAccounts []string `json:"serviceAccounts,omitempty"`
 
-	// Mode holds for the matching accounts.
-	Mode Mode `json:"mode"`
+	// Mode holds for the matching accounts. Omitted, a later rule or spec.mode decides.
+	// +optional
+	Mode Mode `json:"mode,omitempty"`
+
+	// Restart holds for the matching accounts. Omitted, a later rule or spec.restart decides.
+	// +optional
+	Restart RestartPolicy `json:"restart,omitempty"`
 }
 
 // ConditionReady is true when the policy is in force.
@@ -100,6 +112,24 @@ const ConditionCanGrant = "CanGrant"
 
 // ReasonPermitted is the reason of a true ConditionCanGrant.
 const ReasonPermitted = "Permitted"
+
+// ConditionWitnessReady is true when the witness can tell which writes will be refused. It is absent
+// while the witness is off.
+const ConditionWitnessReady = "WitnessReady"
+
+// Reasons of ConditionWitnessReady.
+const (
+	// ReasonEnforced (true): the admission plugin refused the witness's probe, as it should.
+	ReasonEnforced = "Enforced"
+	// ReasonNotEnforced (false): the API server does not run the admission plugin, so nothing is refused.
+	ReasonNotEnforced = "NotEnforced"
+	// ReasonProbeInconclusive (false): the controller may delete the probe's Lease, so the probe proves nothing.
+	ReasonProbeInconclusive = "ProbeInconclusive"
+	// ReasonProbeFailed (false): the probe met an error.
+	ReasonProbeFailed = "ProbeFailed"
+	// ReasonCertificateExpired (false): the API server no longer trusts the witness, and skips it.
+	ReasonCertificateExpired = "CertificateExpired"
+)
 
 // RemediationPolicyStatus says whether the policy can be carried out.
 type RemediationPolicyStatus struct {

@@ -14,9 +14,9 @@ const (
 	StateProposed RemediationState = "Proposed"
 	// StateBlocked means that something keeps the grant from being made.
 	StateBlocked RemediationState = "Blocked"
-	// StateGranted means that the grant is in place, and the operator has not been seen to retry.
+	// StateGranted means that the grant is in place, and the operator has not been seen to recover.
 	StateGranted RemediationState = "Granted"
-	// StateRecovered means that the grant is in place, and a refused child now exists.
+	// StateRecovered means that the grant is in place, and the operator is no longer refused.
 	StateRecovered RemediationState = "Recovered"
 	// StateCovered means that other RBAC gives the permission, so no grant is needed.
 	StateCovered RemediationState = "Covered"
@@ -64,6 +64,10 @@ const (
 	ReasonBindingRestricted = "BindingRestricted"
 	// ReasonWriteRefused (false): the API server refused the Role or the binding.
 	ReasonWriteRefused = "WriteRefused"
+	// ReasonDisproved (false): the guess did not help, and the Remediation is about to be deleted.
+	ReasonDisproved = "Disproved"
+	// ReasonSuperseded (false): another owner explains the refusals better, and the Remediation is about to be deleted.
+	ReasonSuperseded = "Superseded"
 )
 
 // ConditionNeedsApproval is true when the safety rule forbids an automatic grant.
@@ -81,18 +85,25 @@ const (
 	ReasonPlatformAccount = "PlatformAccount"
 )
 
-// ConditionRecovered is true once a refused child exists with its owner.
+// ConditionRecovered is true once the operator is no longer refused.
 const ConditionRecovered = "Recovered"
 
 // Reasons of ConditionRecovered.
 const (
 	// ReasonChildExists (true): the write has succeeded.
 	ReasonChildExists = "ChildExists"
-	// ReasonNotAllowed (false): the account still lacks the permission.
+	// ReasonPrevented (true): the witness held the write until it was allowed, so it was never refused.
+	ReasonPrevented = "Prevented"
+	// ReasonRefusalsStopped (true): the operator has had time to retry, or has started afresh, and was not refused.
+	ReasonRefusalsStopped = "RefusalsStopped"
+	// ReasonNotAllowed (false): ownerfix has not seen the account allowed the permission.
 	ReasonNotAllowed = "NotAllowed"
-	// ReasonAwaitingRetry (false): the account has the permission, and the child is not there yet.
+	// ReasonStillRefused (false): the account has the permission, and the child was refused again.
+	ReasonStillRefused = "StillRefused"
+	// ReasonAwaitingRetry: the account has the permission, and nothing shows that the operator has
+	// retried. It is false when the child is known to be absent, and unknown when it cannot be looked up.
 	ReasonAwaitingRetry = "AwaitingRetry"
-	// ReasonUnverifiable (unknown): ownerfix cannot see the children, or knows of none.
+	// ReasonUnverifiable (unknown): ownerfix knows of no refusal behind the Remediation.
 	ReasonUnverifiable = "Unverifiable"
 )
 
@@ -105,6 +116,11 @@ type RemediationStatus struct {
 	// Confidence says how the owner became known. Omitted, an admin wrote this Remediation.
 	// +optional
 	Confidence Confidence `json:"confidence,omitempty"`
+
+	// Verdict says how sure it is that this permission is the missing one. Omitted, an admin wrote
+	// this Remediation, and no refusal has put it to the test.
+	// +optional
+	Verdict Verdict `json:"verdict,omitempty"`
 
 	// NextStep says what to do.
 	// +optional
@@ -143,6 +159,10 @@ type RemediationStatus struct {
 	// AllowedAt is when an access review first allowed the permission. Omitted, it is not allowed.
 	// +optional
 	AllowedAt *metav1.Time `json:"allowedAt,omitempty"`
+
+	// Restart is the one restart that this Remediation may cause. Omitted, none was due.
+	// +optional
+	Restart *RestartStatus `json:"restart,omitempty"`
 
 	// LapsedAt is when the grant lost its basis. It goes after a grace period.
 	// +optional
@@ -195,6 +215,11 @@ type Evidence struct {
 	// +kubebuilder:validation:MaxLength=253
 	ChildName string `json:"childName,omitempty"`
 
+	// OwnerName is the name of the child's owner. Omitted, only its kind is known.
+	// +optional
+	// +kubebuilder:validation:MaxLength=253
+	OwnerName string `json:"ownerName,omitempty"`
+
 	// FirstSeen is when it was first refused.
 	// +optional
 	FirstSeen metav1.Time `json:"firstSeen,omitzero"`
@@ -219,4 +244,8 @@ type UpstreamFix struct {
 	// Rule is the RBAC rule as YAML.
 	// +kubebuilder:validation:MaxLength=16384
 	Rule string `json:"rule"`
+	// Alternative is the cure that needs no permission. Omitted, there is none.
+	// +optional
+	// +kubebuilder:validation:MaxLength=1024
+	Alternative string `json:"alternative,omitempty"`
 }

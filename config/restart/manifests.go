@@ -1,0 +1,21 @@
+// Package restart embeds the permission to evict pods, for the installs that kustomize did not make.
+package restart
+
+import (
+	_ "embed" // for the manifests
+	"strconv"
+	"strings"
+)
+
+var (
+	//go:embed role.yaml
+	role string
+	//go:embed binding.yaml
+	binding string
+)
+
+// Manifests returns the role and binding that let the ownerfix in the namespace evict pods everywhere.
+func Manifests(namespace string) string {
+	// Quoted, or a namespace named 123 would be a number.
+	return role + "---\n" + strings.Replace(binding, "ownerfix-system", strconv.Quote(namespace), 1)
+}
