@@ -10,6 +10,8 @@ import (
 var (
 	//go:embed fence.yaml
 	fence string
+	//go:embed decisions.yaml
+	decisions string
 	//go:embed permission.yaml
 	permission string
 )
@@ -20,5 +22,6 @@ var (
 func Command(namespace string) string {
 	const subject = "- kind: ServiceAccount\n"
 	bound := strings.Replace(permission, subject, fmt.Sprintf("%s  namespace: %q\n", subject, namespace), 1)
-	return "oc apply -f - <<'FENCE' && sleep 3 && oc apply -f - <<'PERMISSION'\n" + fence + "FENCE\n" + bound + "PERMISSION\n"
+	return "oc apply -f - <<'FENCE' && sleep 3 && oc apply -f - <<'PERMISSION'\n" + fence + "---\n" + decisions +
+		"FENCE\n" + bound + "PERMISSION\n"
 }

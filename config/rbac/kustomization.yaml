@@ -4,3 +4,4 @@ resources:
 - controller.yaml
 - leader-election.yaml
 - monitoring.yaml
+- people.yaml

@@ -4,8 +4,10 @@ package approval
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -18,6 +20,10 @@ import (
 type Desk struct {
 	Client   client.Client
 	Reviewer access.Reviewer
+	// By is the user whose credentials Client has. Empty, decisions are not recorded.
+	By string
+	// Reason is recorded with each decision.
+	Reason string
 }
 
 // Remediation returns a stored Remediation.
@@ -26,9 +32,10 @@ func (d Desk) Remediation(ctx context.Context, name string) (*v1alpha1.Remediati
 	err := d.Client.Get(ctx, client.ObjectKey{Name: name}, remediation)
 	if apierrors.IsNotFound(err) {
 		if d.Client.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.Denial{}) == nil {
-			return nil, fmt.Errorf("%s is a Denial, not a Remediation; to settle it: oc ownerfix approve denial/%[1]s --owner=<resource.group>", name)
+			return nil, fmt.Errorf(
+				"%s is a Denial, not a Remediation; to choose its owner: oc ownerfix approve denial/%[1]s --owner=<resource.group>", name)
 		}
-		return nil, fmt.Errorf("there is no Remediation %q; to list them: oc get remediations", name)
+		return nil, fmt.Errorf("there is no Remediation %q; to list them: oc get remediations.ownerfix.io", name)
 	}
 	return remediation, err
 }
@@ -52,7 +59,8 @@ func (d Desk) Approve(ctx context.Context, shown *v1alpha1.Remediation) error {
 	role, binding := grant.Live(shown)
 	for _, object := range []client.Object{role, binding} {
 		if err := d.write(ctx, object); err != nil {
-			return fmt.Errorf("%s is approved, but applying it failed; approve it again as someone who holds the permission and may write RBAC: %w", shown.Name, err)
+			return fmt.Errorf("%s is approved, but applying it failed; "+
+				"approve it again as someone who holds the permission and may write RBAC: %w", shown.Name, err)
 		}
 	}
 	return nil
@@ -75,11 +83,11 @@ func (d Desk) Reject(ctx context.Context, shown *v1alpha1.Remediation) (removed 
 	return true, nil
 }
 
-// decide writes the decision under an optimistic lock. The controller's status updates do not undo
-// it, but a change to the spec does: the decision covers only what was shown.
+// decide writes the decision under an optimistic lock, and updates shown. The controller's own writes do
+// not stop it, but a new permission or another person's decision does: it covers only what was shown.
 func (d Desk) decide(ctx context.Context, shown *v1alpha1.Remediation, decision v1alpha1.Approval) error {
 	if shown.UID == "" {
-		shown.Spec.Approval = decision
+		d.record(shown, decision)
 		return d.Client.Create(ctx, shown)
 	}
 	return retry.RetryOnConflict(retry.DefaultBackoff, func() error {
@@ -87,13 +95,26 @@ func (d Desk) decide(ctx context.Context, shown *v1alpha1.Remediation, decision 
 		if err != nil {
 			return err
 		}
-		if stored.UID != shown.UID || stored.Generation != shown.Generation {
+		if stored.UID != shown.UID || stored.Spec.Approval != shown.Spec.Approval ||
+			!slices.Equal(stored.Spec.Permission.ResourceNames, shown.Spec.Permission.ResourceNames) {
 			return fmt.Errorf("%s has changed since it was shown, so nothing was decided; run the command again", shown.Name)
 		}
 		decided := stored.DeepCopy()
-		decided.Spec.Approval = decision
-		return d.Client.Patch(ctx, decided, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{}))
+		d.record(decided, decision)
+		if err := d.Client.Patch(ctx, decided, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+			return err
+		}
+		*shown = *decided
+		return nil
 	})
+}
+
+// record sets the approval and says who decided, for the generation that writing it will produce.
+func (d Desk) record(r *v1alpha1.Remediation, decision v1alpha1.Approval) {
+	r.Spec.Approval, r.Spec.Decision = decision, nil
+	if d.By != "" {
+		r.Spec.Decision = &v1alpha1.DecisionRecord{By: d.By, At: metav1.Now(), Reason: d.Reason, Generation: r.Generation + 1}
+	}
 }
 
 // write creates a role or binding, or replaces the one that an earlier approval made.

@@ -1,22 +1,18 @@
 package cli
 
 import (
-	"bufio"
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
-	"slices"
 	"strings"
+	"time"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
-	rbacv1 "k8s.io/api/rbac/v1"
+	authenticationv1 "k8s.io/api/authentication/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
-	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/approval"
 	"github.com/ownerfix/ownerfix/pkg/grant"
@@ -29,19 +25,20 @@ type decideCommand struct {
 	format   outputFormat
 	yes      bool
 	owner    string
+	reason   string
 }
 
 func (p *plugin) approveCommand() *cobra.Command {
 	c := &decideCommand{plugin: p, decision: v1alpha1.Approved}
 	command := c.command(&cobra.Command{
 		Use:   "approve (REMEDIATION... | denial/NAME --owner=RESOURCE.GROUP)",
-		Short: "Approve a Remediation, or settle an ambiguous Denial",
-		Long: `Show what a Remediation grants and whether that adds power, ask, and approve it. The controller
-then makes the grant. It cannot grant delete, so approve applies that with your credentials.`,
-		Example: `  oc ownerfix approve operator-widgets-5f0c1e7a9b3d2c48
+		Short: "Approve a Remediation, or choose the owner for an ambiguous Denial",
+		Long: "Show what a Remediation grants and whether that adds power, ask, and approve it in your name. " +
+			"The controller then makes the grant. It cannot grant delete, so approve applies that with your credentials.",
+		Example: `  oc ownerfix approve operator-widgets-5f0c1e7a9b3d2c48 --reason="change 4711"
   oc ownerfix approve denial/operator-services-9d1b6c03e2f7a845 --owner=widgets.example.com`,
 	})
-	command.Flags().StringVar(&c.owner, "owner", "", "The candidate that owns a Denial's children, as RESOURCE.GROUP")
+	command.Flags().StringVar(&c.owner, "owner", "", "The kind that owns a Denial's children, as RESOURCE.GROUP")
 	complete(command, "owner", c.completeOwner)
 	return command
 }
@@ -49,9 +46,10 @@ then makes the grant. It cannot grant delete, so approve applies that with your 
 func (p *plugin) rejectCommand() *cobra.Command {
 	c := &decideCommand{plugin: p, decision: v1alpha1.Rejected}
 	return c.command(&cobra.Command{
-		Use:     "reject REMEDIATION...",
-		Short:   "Reject a Remediation, and remove its grant",
-		Long:    "Show what a Remediation grants, ask, and reject it. The grant goes, and the veto lasts until the\nRemediation is approved or deleted.",
+		Use:   "reject REMEDIATION...",
+		Short: "Reject a Remediation, and remove its grant",
+		Long: "Show what a Remediation grants, ask, and reject it in your name. " +
+			"The grant goes, and the veto lasts until the Remediation is approved or deleted.",
 		Example: "  oc ownerfix reject operator-widgets-5f0c1e7a9b3d2c48",
 	})
 }
@@ -66,16 +64,25 @@ func (c *decideCommand) command(command *cobra.Command) *cobra.Command {
 		return err
 	}
 	c.format.bind(command)
-	command.Flags().BoolVarP(&c.yes, "yes", "y", false, "Do not ask")
+	bindYes(command, &c.yes)
+	command.Flags().StringVar(&c.reason, "reason", "", "Why, to be recorded with your name")
 	return command
 }
 
 func (c *decideCommand) run(ctx context.Context, names []string) error {
+	if utf8.RuneCountInString(c.reason) > v1alpha1.MaxDecisionReason {
+		return fmt.Errorf("--reason is longer than %d characters", v1alpha1.MaxDecisionReason)
+	}
 	desk, err := c.desk()
 	if err != nil {
 		return err
 	}
-	prose := c.Out
+	self := &authenticationv1.SelfSubjectReview{}
+	if err := desk.Client.Create(ctx, self); err != nil {
+		return fmt.Errorf("asking the cluster who you are: %w", err)
+	}
+	desk.By, desk.Reason = self.Status.UserInfo.Username, c.reason
+	var prose io.Writer = c.prose
 	if c.format != formatTable {
 		prose = c.ErrOut
 	}
@@ -86,9 +93,12 @@ func (c *decideCommand) run(ctx context.Context, names []string) error {
 		}
 		printProposal(prose, remediations[i], desk.Power(ctx, remediations[i].Spec))
 	}
-	if !c.yes && !c.confirm() {
-		fmt.Fprintln(c.ErrOut, "Nothing was changed. To decide without being asked, add --yes.")
-		return exitCode(exitDeclined)
+	question := "Approve?"
+	if c.decision == v1alpha1.Rejected {
+		question = "Reject?"
+	}
+	if err := c.confirm(question, c.yes); err != nil {
+		return err
 	}
 	for _, remediation := range remediations {
 		outcome, err := c.decide(ctx, desk, remediation)
@@ -96,7 +106,7 @@ func (c *decideCommand) run(ctx context.Context, names []string) error {
 			return err
 		}
 		fmt.Fprintf(prose, "remediation/%s %s\n", remediation.Name, outcome)
-		remediation.Spec.Approval, remediation.ManagedFields = c.decision, nil
+		remediation.ManagedFields = nil
 		remediation.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Remediation"))
 	}
 	if c.format == formatTable {
@@ -106,21 +116,11 @@ func (c *decideCommand) run(ctx context.Context, names []string) error {
 }
 
 func (p *plugin) desk() (approval.Desk, error) {
-	config, err := p.restConfig()
-	if err != nil {
-		return approval.Desk{}, err
-	}
-	reviews, err := authorizationclient.NewForConfig(config)
-	if err != nil {
-		return approval.Desk{}, err
-	}
-	scheme := runtime.NewScheme()
-	if err := errors.Join(v1alpha1.AddToScheme(scheme), rbacv1.AddToScheme(scheme)); err != nil {
-		return approval.Desk{}, err
-	}
-	api, err := client.New(config, client.Options{Scheme: scheme})
-	return approval.Desk{Client: api, Reviewer: access.Reviewer{Reviews: reviews.SubjectAccessReviews()}}, err
+	api, reviewer, err := p.connect()
+	return approval.Desk{Client: api, Reviewer: reviewer}, err
 }
+
+var shortNames = map[string]string{"ofr": "remediation", "ofd": "denial"}
 
 // splitName takes NAME or KIND/NAME, and returns the kind in the singular without its group.
 func splitName(argument string) (kind, name string) {
@@ -129,7 +129,7 @@ func splitName(argument string) (kind, name string) {
 		return "", argument
 	}
 	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
-	return strings.TrimSuffix(kind, "s"), name
+	return cmp.Or(shortNames[kind], strings.TrimSuffix(kind, "s")), name
 }
 
 func (c *decideCommand) find(ctx context.Context, desk approval.Desk, argument string) (*v1alpha1.Remediation, error) {
@@ -141,7 +141,7 @@ func (c *decideCommand) find(ctx context.Context, desk approval.Desk, argument s
 		}
 		return desk.Settlement(ctx, name, c.owner, namespace)
 	case c.owner != "":
-		return nil, fmt.Errorf("--owner settles a Denial, and %s is none", argument)
+		return nil, fmt.Errorf("--owner is for a Denial, and %s is none", argument)
 	case kind == "" || kind == "remediation":
 		return desk.Remediation(ctx, name)
 	default:
@@ -157,18 +157,25 @@ func printProposal(out io.Writer, r *v1alpha1.Remediation, power string) {
 	field(out, "Warning", grant.Warning(r.Spec.ServiceAccount))
 	field(out, "Evidence", describeEvidence(r.Status.Evidence)...)
 	field(out, "State", string(r.Status.State))
+	field(out, "Decided", describeDecision(r))
 	fmt.Fprintln(out)
 }
 
-// confirm takes anything but a yes, the end of the input included, for a no.
-func (c *decideCommand) confirm() bool {
-	question := "Approve?"
-	if c.decision == v1alpha1.Rejected {
-		question = "Reject?"
+// describeDecision returns, for example, "Approved by dana at 2026-03-01T09:30:00Z".
+func describeDecision(r *v1alpha1.Remediation) string {
+	record := r.RecordedDecision()
+	switch {
+	case record != nil:
+		text := fmt.Sprintf("%s by %s at %s", r.Spec.Approval, record.By, record.At.UTC().Format(time.RFC3339))
+		if record.Reason != "" {
+			text += fmt.Sprintf(", because %q", record.Reason)
+		}
+		return text
+	case r.Spec.Approval != "":
+		return fmt.Sprintf("%s; by whom is %s", r.Spec.Approval, v1alpha1.NotRecorded)
+	default:
+		return ""
 	}
-	fmt.Fprint(c.ErrOut, question+" [y/N] ")
-	answer := bufio.NewScanner(c.In)
-	return answer.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer.Text())))
 }
 
 // decide returns what came of the decision, in words.
@@ -177,12 +184,14 @@ func (c *decideCommand) decide(ctx context.Context, desk approval.Desk, r *v1alp
 	case c.decision == v1alpha1.Rejected:
 		removed, err := desk.Reject(ctx, r)
 		if err == nil && !removed {
-			c.warn(fmt.Sprintf("you may not delete RBAC, so any grant stays until the controller removes it; to check: %s", grant.VerifyCommand(r.Spec)))
+			c.warn("you may not delete RBAC, so any grant stays until the controller removes it; to check: " +
+				grant.VerifyCommand(r.Spec))
 		}
 		return "rejected", err
 	case r.Spec.Permission.Verb == v1alpha1.VerbDelete:
 		return "approved and applied", desk.Approve(ctx, r)
 	default:
-		return "approved. The controller makes the grant; to follow it: oc describe remediation " + r.Name, desk.Approve(ctx, r)
+		return "approved. The controller makes the grant; to follow it: oc describe remediations.ownerfix.io " + r.Name,
+			desk.Approve(ctx, r)
 	}
 }

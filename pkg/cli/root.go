@@ -14,13 +14,20 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	kruntime "k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as kubectl has it
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/klog/v2"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/ownerfix/ownerfix/pkg/access"
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
 // The exit codes besides 0.
@@ -144,6 +151,24 @@ func (p *plugin) restConfig() (*rest.Config, error) {
 	}
 	config.QPS, config.Burst, config.WarningHandlerWithContext = 100, 300, rest.NoWarnings{}
 	return config, nil
+}
+
+// connect returns clients with the caller's credentials.
+func (p *plugin) connect() (client.Client, access.Reviewer, error) {
+	config, err := p.restConfig()
+	if err != nil {
+		return nil, access.Reviewer{}, err
+	}
+	reviews, err := authorizationclient.NewForConfig(config)
+	if err != nil {
+		return nil, access.Reviewer{}, err
+	}
+	scheme := kruntime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), clientgoscheme.AddToScheme(scheme)); err != nil {
+		return nil, access.Reviewer{}, err
+	}
+	api, err := client.New(config, client.Options{Scheme: scheme})
+	return api, access.Reviewer{Reviews: reviews.SubjectAccessReviews()}, err
 }
 
 // warn may be called concurrently.

@@ -1,13 +1,18 @@
 package cli
 
 import (
+	"bufio"
 	"bytes"
+	"fmt"
 	"io"
 	"os"
+	"slices"
+	"strings"
 	"time"
 	"unicode"
 
 	"github.com/schollz/progressbar/v3"
+	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/printers"
 )
 
@@ -23,6 +28,24 @@ func (p printable) Write(text []byte) (int, error) {
 		return unicode.ReplacementChar
 	}, text))
 	return len(text), err
+}
+
+func bindYes(command *cobra.Command, yes *bool) {
+	command.Flags().BoolVarP(yes, "yes", "y", false, "Do not ask")
+}
+
+// confirm asks, unless --yes was given. It takes anything but a yes, the end of the input included, for a no.
+func (p *plugin) confirm(question string, yes bool) error {
+	if yes {
+		return nil
+	}
+	fmt.Fprint(p.ErrOut, question+" [y/N] ")
+	answer := bufio.NewScanner(p.In)
+	if answer.Scan() && slices.Contains([]string{"y", "yes"}, strings.ToLower(strings.TrimSpace(answer.Text()))) {
+		return nil
+	}
+	fmt.Fprintln(p.ErrOut, "Nothing was changed. To go ahead without being asked, add --yes.")
+	return exitCode(exitDeclined)
 }
 
 // progress draws a bar on a terminal, and nothing elsewhere.

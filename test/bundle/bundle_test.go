@@ -110,7 +110,7 @@ func TestSuitsBothOLMsInAnyNamespace(t *testing.T) {
 	assert.NotContains(t, string(install), "ownerfix-system")
 	for _, object := range bundle.Objects {
 		// Each is served by every cluster, and none is the NetworkPolicy that the pipeline refuses.
-		assert.Contains(t, []string{"ClusterServiceVersion", "CustomResourceDefinition", "Role", "RoleBinding", "Service", "ConfigMap"}, object.GetKind())
+		assert.Contains(t, []string{"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "Role", "RoleBinding", "Service", "ConfigMap"}, object.GetKind())
 		assert.Empty(t, object.GetNamespace())
 		subjects, _, _ := unstructured.NestedSlice(object.Object, "subjects")
 		for _, subject := range subjects {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -54,7 +55,8 @@ func describe(r release) (*olm.ClusterServiceVersion, error) {
 }
 
 // absorb moves the Deployment, the accounts and their cluster-wide rights into the install strategy,
-// and returns the other objects. Roles stay manifests: OLM would promote them to ClusterRoles.
+// and returns the other objects. Roles stay manifests: OLM would promote them to ClusterRoles. So do
+// the ClusterRoles that are for an admin to bind.
 func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image string) (rest []*resource.Resource, err error) {
 	install := &csv.Spec.InstallStrategy.StrategySpec
 	csv.Spec.InstallStrategy.StrategyName = olm.InstallStrategyNameDeployment
@@ -65,6 +67,7 @@ func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image 
 		case "ServiceAccount": // OLM creates each one that has permissions
 		case "ClusterRole":
 			rules[object.GetName()] = decode[rbacv1.ClusterRole](object, &err).Rules
+			rest = append(rest, object)
 		case "ClusterRoleBinding":
 			bindings = append(bindings, decode[rbacv1.ClusterRoleBinding](object, &err))
 		case "Deployment":
@@ -81,6 +84,9 @@ func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image 
 		if rules[binding.RoleRef.Name] == nil {
 			return nil, fmt.Errorf("the ClusterRoleBinding %s is to a role that %s does not hold", binding.Name, source)
 		}
+		rest = slices.DeleteFunc(rest, func(object *resource.Resource) bool {
+			return object.GetKind() == "ClusterRole" && object.GetName() == binding.RoleRef.Name
+		})
 		for _, subject := range binding.Subjects {
 			install.ClusterPermissions = append(install.ClusterPermissions, olm.StrategyDeploymentPermissions{ServiceAccountName: subject.Name, Rules: rules[binding.RoleRef.Name]})
 		}

@@ -1,0 +1,38 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: ownerfix-approver
+rules:
+- apiGroups:
+  - ownerfix.io
+  resources:
+  - denials
+  - remediations
+  - remediationpolicies
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - apps
+  resourceNames:
+  - ownerfix-controller
+  resources:
+  - deployments
+  verbs:
+  - get
+  - list
+- apiGroups:
+  - ownerfix.io
+  resources:
+  - remediations
+  verbs:
+  - create
+  - update
+  - patch
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
