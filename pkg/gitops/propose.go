@@ -117,10 +117,8 @@ func (p *pass) publish(ctx context.Context, head tip, t text) error {
 			return err
 		}
 	}
-	body, stamp, err := t.body()
-	if err != nil {
-		return err
-	}
+	body, stamp := t.body()
+	var err error
 	switch {
 	case !isOpen:
 		// The forge may act on a request whose answer is lost.

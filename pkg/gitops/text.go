@@ -1,30 +1,16 @@
 package gitops
 
 import (
-	"cmp"
-	"crypto/sha256"
-	_ "embed"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
-	"text/template"
-	"unicode"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/gitops/manifest"
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// maxListed bounds each list in the body, which forges limit to 64 KiB. The diff shows everything.
-const maxListed = 5
-
-//go:embed body.md.tmpl
-var bodySource string
-
-var bodyTemplate = template.Must(template.New("body").Funcs(template.FuncMap{"code": code, "list": list}).Parse(bodySource))
-
-// text writes a pull request. Only code and list may put a value from the cluster into its prose.
+// text writes the pull request for a proposal.
 type text struct {
 	*Proposal
 	// Missing are the Remediations that Change is for. There is at least one.
@@ -40,143 +26,198 @@ func (t text) title() string {
 }
 
 func (t text) commitMessage() string {
-	return t.title() + "\n\nWithout this permission, the OwnerReferencesPermissionEnforcement admission\nplugin refuses the account's writes.\n"
+	return t.title() + "\n\nWithout this permission, the OwnerReferencesPermissionEnforcement admission\n" +
+		"plugin refuses the account's writes.\n"
 }
 
-// body ends in a stamp that stands for all of it.
-func (t text) body() (body, stamp string, err error) {
-	var out strings.Builder
-	if err := bodyTemplate.Execute(&out, t); err != nil {
-		return "", "", err
+func (t text) body() (body, stamp string) {
+	var p page
+	t.writeProblem(&p)
+	t.writeSafety(&p)
+	t.writeEvidence(&p)
+	t.writeChange(&p)
+	t.writeVerification(&p)
+	t.writeUpstreamFix(&p)
+	p.paragraph("---")
+	p.paragraph("Opened by ownerfix. Close this pull request to say no, and it will not come back. " +
+		"ownerfix keeps the branch current until somebody else commits to it.")
+	return p.stamped()
+}
+
+func (t text) writeProblem(p *page) {
+	account, target := code(t.Account.String()), code(t.Permission.Target().String())
+	cluster := code(t.Cluster)
+	if t.Identity.Name != "" {
+		cluster += " (" + code(t.Identity.Name) + optional(", OpenShift %s", t.Identity.Version) + ")"
 	}
-	sum := sha256.Sum256([]byte(out.String()))
-	stamp = fmt.Sprintf("<!-- ownerfix:%x -->", sum[:8])
-	return out.String() + "\n" + stamp + "\n", stamp, nil
+	if t.isDelete() {
+		p.line("**This adds power: it lets %s delete the %s named %s** %s. "+
+			"Merge it only if you would trust the account with that.", account, target, list(t.names()), t.where())
+		p.heading("What is broken")
+		p.line("On the cluster %s, the account cannot change the owner references of these objects. The API server "+
+			"lets only those who may delete an object do so, and refuses the write with "+
+			`"cannot set an ownerRef on a resource you can't delete".`, cluster)
+	} else {
+		p.line("This lets %s %s %s.", account, code(t.Permission.String()), t.where())
+		p.heading("What is broken")
+		p.line("On the cluster %s, the account cannot create objects that are owned by %s. The API server asks for this "+
+			"permission when an owner reference has `blockOwnerDeletion`, and refuses the write without it.", cluster, target)
+	}
+	const standsIn = "A grant in the cluster stands in for now%s. " +
+		"This pull request makes it permanent: ownerfix removes its own copy once this one is applied."
+	if t.someAre(v1alpha1.StateRecovered) {
+		p.paragraph(standsIn, ", and the refused write has since gone through")
+	} else if t.someAre(v1alpha1.StateGranted) {
+		p.paragraph(standsIn, "")
+	}
 }
 
-// IsDelete reports whether the permission is to delete children.
-func (t text) IsDelete() bool { return t.Permission.Verb == v1alpha1.VerbDelete }
-
-// Where returns the scopes in words.
-func (t text) Where() string {
-	namespaces := slices.Sorted(maps.Keys(scopes(t.Missing)))
+func (t text) writeSafety(p *page) {
+	p.heading("Is it safe?")
+	target := code(t.Permission.Target().String())
+	// The safety rule's finding counts only if it is the same in every namespace.
+	addsPower := slices.ContainsFunc(t.Missing, func(r *v1alpha1.Remediation) bool {
+		return reason(r, v1alpha1.ConditionNeedsApproval) != v1alpha1.ReasonAddsNoPower && !isPlatform(r)
+	})
 	switch {
-	case namespaces[0] == "":
-		return "cluster-wide"
-	case len(namespaces) == 1:
-		return "in the namespace " + list(namespaces)
+	case t.isDelete():
+		p.line("- **It adds power.** It covers only the named objects, and any later object of the same name.")
+	case addsPower:
+		p.line("- **It adds power.** The account cannot change all %s there, and could newly hold up their deletion.", target)
 	default:
-		return "in the namespaces " + list(namespaces)
+		p.line("- **It adds no power.** The account can already change all %s there, "+
+			"and so can already hold up their deletion.", target)
+	}
+	switch confidence := t.confidence(); {
+	case confidence == "":
+		p.line("- **An admin asked for it**, by writing a Remediation.")
+	case t.isDelete():
+		p.line("- **The permission is exact.** The refusal names the object.")
+	case confidence == v1alpha1.Exact:
+		p.line("- **The owner is exact.** It was read from the refused request or its template.")
+	default:
+		p.line("- **The owner is inferred.** The refusal does not name it, so this is the best fit for the evidence. " +
+			"If the write is still refused with the permission in place, the guess was wrong.")
+	}
+	if slices.ContainsFunc(t.Missing, isPlatform) {
+		p.line("- **The account belongs to the platform.**")
+	}
+	if grant.Warning(t.Account) != "" {
+		p.line("- **The account is shared.** Every pod in %s that names no account of its own gets the permission too.",
+			code(t.Account.Namespace))
 	}
 }
 
-// Names returns the objects that a delete is for.
-func (t text) Names() []string {
+func (t text) writeEvidence(p *page) {
+	var evidence []v1alpha1.Evidence
+	for _, r := range t.Missing {
+		evidence = firstFew(append(evidence, r.Status.Evidence...))
+	}
+	if len(evidence) > 0 {
+		p.heading("Evidence")
+	}
+	for _, e := range evidence {
+		since := ""
+		if !e.FirstSeen.IsZero() {
+			since = ", first at " + e.FirstSeen.UTC().Format("2006-01-02 15:04 UTC")
+		}
+		p.line("- A write of %s%s%s was refused%s. Source: %s%s.", code(e.ChildResource.String()),
+			optional(" %s", e.ChildName), optional(" in %s", e.ChildNamespace), since, e.Source, optional(" of the pod %s", e.Pod))
+		p.line("  - Why this permission: %s", code(e.Reason))
+		if len(e.PassedOver) > 0 {
+			p.line("  - Passed over: %s", list(e.PassedOver))
+		}
+	}
+}
+
+func (t text) writeChange(p *page) {
+	p.heading("The change")
+	for _, patch := range firstFew(t.Change.Patched) {
+		p.line("- Adds one rule to the %s %s in %s, which is bound to this account alone.",
+			patch.Kind, code(patch.Name), code(patch.File))
+	}
+	if t.Change.Added != "" {
+		p.line("- Adds a role and a binding to %s. ownerfix found no role in the repository that would give the rule to "+
+			"this account alone, and only where it is needed.", code(t.Change.Added))
+	}
+	if t.Change.Unlisted {
+		p.line("- No kustomization lists that file, so check that your GitOps tool applies it.")
+	}
+}
+
+func (t text) writeVerification(p *page) {
+	var commands, names []string
+	for _, r := range t.Missing {
+		names = append(names, r.Name)
+	}
+	// The schema admits nothing in these that a shell or a code block would act on.
+	for _, r := range firstFew(t.Missing) {
+		commands = append(commands, grant.VerifyCommand(r.Spec))
+	}
+	p.heading("Verify")
+	p.line("Once it is applied, this prints `yes`:")
+	p.paragraph("```sh")
+	for _, command := range slices.Compact(commands) {
+		p.line("%s", command)
+	}
+	p.line("```")
+	p.paragraph("`oc get remediations.ownerfix.io` then shows `Covered` for %s. "+
+		"If the operator does not retry by itself, restart it.", list(names))
+}
+
+func (t text) writeUpstreamFix(p *page) {
+	installed := ""
+	if by := t.Missing[0].Status.ManagedBy; by.Tool != "" {
+		installed = fmt.Sprintf("The operator is installed by %s, as %s%s. ", by.Tool, code(by.Name), optional(" %s", by.Version))
+	}
+	fix := grant.UpstreamFix(t.Permission)
+	p.heading("The fix for the operator's authors")
+	p.line("%sEvery OpenShift cluster refuses this write, so the lasting fix belongs in the operator. With kubebuilder:", installed)
+	p.paragraph("```go\n%s\n```", fix.Marker)
+	p.paragraph("Or as a rule:")
+	p.paragraph("```yaml\n%s```", fix.Rule)
+	if !t.isDelete() {
+		p.paragraph("An operator that need not hold up its owner's deletion can instead leave `blockOwnerDeletion` unset.")
+	}
+}
+
+func (t text) isDelete() bool { return t.Permission.Verb == v1alpha1.VerbDelete }
+
+// where returns the scopes in words.
+func (t text) where() string {
+	namespaces := slices.Sorted(maps.Keys(scopes(t.Missing)))
+	if namespaces[0] == "" {
+		return "cluster-wide"
+	}
+	return "in " + theNamespaces(namespaces)
+}
+
+func theNamespaces(names []string) string {
+	if len(names) == 1 {
+		return "the namespace " + list(names)
+	}
+	return "the namespaces " + list(names)
+}
+
+// names returns the objects that a delete is for.
+func (t text) names() []string {
 	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(slices.Collect(maps.Values(scopes(t.Missing)))...))))
 }
 
-// AddsNoPower is true only if the safety rule has found so in every namespace.
-func (t text) AddsNoPower() bool {
-	return !t.some(func(r *v1alpha1.Remediation) bool {
-		verdict := reason(r, v1alpha1.ConditionNeedsApproval)
-		return verdict != v1alpha1.ReasonAddsNoPower && verdict != v1alpha1.ReasonPlatformAccount
-	})
-}
-
-// IsPlatform reports whether the safety rule held the account to be the platform's.
-func (t text) IsPlatform() bool {
-	return t.some(func(r *v1alpha1.Remediation) bool {
-		return reason(r, v1alpha1.ConditionNeedsApproval) == v1alpha1.ReasonPlatformAccount
-	})
-}
-
-// IsShared reports whether other pods get the permission too.
-func (t text) IsShared() bool { return grant.Warning(t.Account) != "" }
-
-// IsGranted reports whether a live grant stands in for the pull request.
-func (t text) IsGranted() bool {
-	return t.some(func(r *v1alpha1.Remediation) bool {
-		return r.Status.State == v1alpha1.StateGranted || r.Status.State == v1alpha1.StateRecovered
-	})
-}
-
-// HasRecovered reports whether a refused write has gone through with the live grant.
-func (t text) HasRecovered() bool {
-	return t.some(func(r *v1alpha1.Remediation) bool { return r.Status.State == v1alpha1.StateRecovered })
-}
-
-// Confidence returns the weaker of the Remediations' confidences, or "" if a person wrote them all.
-func (t text) Confidence() v1alpha1.Confidence {
+// confidence returns the weaker of the Remediations' confidences, or "" if a person wrote them all.
+func (t text) confidence() v1alpha1.Confidence {
 	for _, confidence := range []v1alpha1.Confidence{v1alpha1.Inferred, v1alpha1.Exact} {
-		if t.some(func(r *v1alpha1.Remediation) bool { return r.Confidence() == confidence }) {
+		if slices.ContainsFunc(t.Missing, func(r *v1alpha1.Remediation) bool { return r.Confidence() == confidence }) {
 			return confidence
 		}
 	}
 	return ""
 }
 
-func (t text) some(holds func(*v1alpha1.Remediation) bool) bool {
-	return slices.ContainsFunc(t.Missing, holds)
+func (t text) someAre(state v1alpha1.RemediationState) bool {
+	return slices.ContainsFunc(t.Missing, func(r *v1alpha1.Remediation) bool { return r.Status.State == state })
 }
 
-// Evidence returns some of the refusals.
-func (t text) Evidence() (evidence []v1alpha1.Evidence) {
-	for _, r := range t.Missing {
-		evidence = append(evidence, r.Status.Evidence[:min(len(r.Status.Evidence), maxListed-len(evidence))]...)
-	}
-	return evidence
-}
-
-// Patched returns some of the patched roles.
-func (t text) Patched() []manifest.Patch {
-	return t.Change.Patched[:min(len(t.Change.Patched), maxListed)]
-}
-
-// Commands returns the commands that verify some of the namespaces. The schema admits nothing in
-// them that a shell or a code block would act on.
-func (t text) Commands() (commands []string) {
-	for _, r := range t.Missing[:min(len(t.Missing), maxListed)] {
-		commands = append(commands, grant.VerifyCommand(r.Spec))
-	}
-	return slices.Compact(commands)
-}
-
-// Remediations returns their names.
-func (t text) Remediations() (names []string) {
-	for _, r := range t.Missing {
-		names = append(names, r.Name)
-	}
-	return names
-}
-
-// Upstream returns the fix for the operator's authors.
-func (t text) Upstream() v1alpha1.UpstreamFix { return grant.UpstreamFix(t.Permission) }
-
-// ManagedBy returns what installed the operator, which may be unknown.
-func (t text) ManagedBy() v1alpha1.ManagedBy { return t.Missing[0].Status.ManagedBy }
-
-// defuser puts a word joiner, which is invisible, into whatever could start a mention, a reference or
-// a link. A code span is not enough: GitLab looks for closing keywords in the raw text.
-var defuser = strings.NewReplacer("`", "'", "@", "@\u2060", "#", "#\u2060", "!", "!\u2060", "://", ":\u2060//", "<", "<\u2060")
-
-// code returns a Markdown code span that holds any text as text.
-func code(value string) string {
-	const maxLength = 600
-	return fmt.Sprintf("`%.*s`", maxLength, cmp.Or(defuser.Replace(oneLine(value)), " "))
-}
-
-func list(values []string) string {
-	var spans []string
-	for _, value := range values[:min(len(values), maxListed)] {
-		spans = append(spans, code(value))
-	}
-	if more := len(values) - len(spans); more > 0 {
-		return fmt.Sprintf("%s and %d more", strings.Join(spans, ", "), more)
-	}
-	return strings.Join(spans, ", ")
-}
-
-// oneLine turns each run of spaces, line ends and invisible characters into one space.
-func oneLine(value string) string {
-	return strings.Join(strings.FieldsFunc(value, func(r rune) bool { return r == ' ' || !unicode.IsPrint(r) }), " ")
+func isPlatform(r *v1alpha1.Remediation) bool {
+	return reason(r, v1alpha1.ConditionNeedsApproval) == v1alpha1.ReasonPlatformAccount
 }

@@ -1,6 +1,7 @@
 package gitops
 
 import (
+	"flag"
 	"fmt"
 	"os"
 	"strings"
@@ -44,13 +45,17 @@ func exampleText() text {
 
 func render(t *testing.T, example text) string {
 	t.Helper()
-	body, stamp, err := example.body()
-	require.NoError(t, err)
+	body, stamp := example.body()
 	require.Contains(t, body, stamp)
 	return body
 }
 
+var update = flag.Bool("update", false, "Rewrite the example in testdata.")
+
 func TestBody(t *testing.T) {
+	if *update {
+		require.NoError(t, os.WriteFile("testdata/body.md", []byte(render(t, exampleText())), 0o600))
+	}
 	want, err := os.ReadFile("testdata/body.md")
 	require.NoError(t, err)
 	assert.Equal(t, string(want), render(t, exampleText()))

@@ -12,8 +12,6 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	rbacv1 "k8s.io/api/rbac/v1"
-
-	"github.com/ownerfix/ownerfix/pkg/gitops/repository"
 )
 
 // Index is the plain-YAML RBAC of one commit, and the kustomizations that may move it.
@@ -71,7 +69,7 @@ func NewIndex(paths []string, read func(path string) ([]byte, error)) (*Index, e
 		}
 		content, err := read(name)
 		switch {
-		case errors.Is(err, repository.ErrUnreadable):
+		case errors.Is(err, errors.ErrUnsupported):
 		case err != nil:
 			return nil, fmt.Errorf("reading %s: %w", name, err)
 		case isKustomization:

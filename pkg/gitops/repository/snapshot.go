@@ -29,8 +29,9 @@ const (
 var (
 	// ErrTooLarge means that a commit is over MaxDownload.
 	ErrTooLarge = fmt.Errorf("its files come to more than %d MiB compressed", MaxDownload>>20)
-	// ErrUnreadable means that a path exists, but is no regular file of at most MaxFile.
-	ErrUnreadable = fmt.Errorf("it is a link, a submodule or over %d MiB", MaxFile>>20)
+	// ErrUnreadable means that a path exists, but is no regular file of at most MaxFile. It wraps
+	// errors.ErrUnsupported.
+	ErrUnreadable = fmt.Errorf("it is a link, a submodule or over %d MiB (%w)", MaxFile>>20, errors.ErrUnsupported)
 )
 
 // Snapshot is the files of one commit. They stay compressed, on disk.
