@@ -91,8 +91,9 @@ func TestRemediationName(t *testing.T) {
 }
 
 func TestUpstreamFix(t *testing.T) {
-	assert.Equal(t, v1alpha1.UpstreamFix{
-		Marker: `// +kubebuilder:rbac:groups="",resources=pods/finalizers,verbs=update`,
-		Rule:   "- apiGroups: [\"\"]\n  resources: [\"pods/finalizers\"]\n  verbs: [\"update\"]\n",
-	}, grant.UpstreamFix(grant.Finalizers(v1alpha1.GroupResource{Resource: "pods"})))
+	fix := grant.UpstreamFix(grant.Finalizers(v1alpha1.GroupResource{Resource: "pods"}))
+	assert.Equal(t, `// +kubebuilder:rbac:groups="",resources=pods/finalizers,verbs=update`, fix.Marker)
+	assert.Equal(t, "- apiGroups: [\"\"]\n  resources: [\"pods/finalizers\"]\n  verbs: [\"update\"]\n", fix.Rule)
+	assert.Contains(t, fix.Alternative, "leave blockOwnerDeletion out")
+	assert.Empty(t, grant.UpstreamFix(grant.Delete(widgets, "a")).Alternative, "any change of owners needs delete")
 }
