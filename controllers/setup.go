@@ -55,7 +55,7 @@ func NewManager(ctx context.Context, config *rest.Config, base manager.Options, 
 	if err := errors.Join(clientgoscheme.AddToScheme(base.Scheme), v1alpha1.AddToScheme(base.Scheme)); err != nil {
 		return nil, err
 	}
-	base.Cache.DefaultTransform = cluster.Trim
+	base.Cache.NewInformer, base.Cache.DefaultTransform = cluster.NewInformer, cluster.Trim
 	// A reconciler that saw the cache from before its own write would undo or repeat it.
 	base.Client.Cache = &client.CacheOptions{EnableReadYourWritesConsistency: new(true)}
 	platform, err := openshift.New(config)

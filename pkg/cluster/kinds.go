@@ -14,9 +14,10 @@ import (
 const (
 	// rediscoverEvery catches the aggregated APIs, which have no CRD to watch.
 	rediscoverEvery = 5 * time.Minute
-	// rediscoverAfterChange is the second look after a CRD changes, since discovery trails it. It is
-	// also the pause after a failure.
+	// rediscoverAfterChange is the second look after a CRD changes, since discovery trails it.
 	rediscoverAfterChange = 2 * time.Second
+	// While discovery fails, for one group or for all, the pause doubles from the first to the longest.
+	firstRetry, longestRetry = 2 * time.Second, time.Minute
 	// rediscoverGap lets a batch of CRD changes share one look.
 	rediscoverGap = 200 * time.Millisecond
 )
@@ -32,7 +33,7 @@ func (l *Live) OnKindsChange(listener func()) {
 }
 
 func crdMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "apiextensions.k8s.io/v1", Kind: "CustomResourceDefinition"}}
+	return metadataOf("apiextensions.k8s.io/v1", "CustomResourceDefinition")
 }
 
 func (l *Live) noteKindsChanged(client.Object) {
@@ -43,11 +44,12 @@ func (l *Live) noteKindsChanged(client.Object) {
 }
 
 func (l *Live) keepKindsCurrent(ctx context.Context) {
-	next := rediscoverEvery
+	next, retry := rediscoverEvery, firstRetry
 	for {
-		if err := l.discover(ctx); err != nil {
-			log.FromContext(ctx).Error(err, "Cannot discover the cluster's kinds")
-			next = rediscoverAfterChange
+		if l.discover(ctx) {
+			retry = firstRetry
+		} else {
+			next, retry = min(next, retry), min(2*retry, longestRetry)
 		}
 		select {
 		case <-ctx.Done():
@@ -61,12 +63,14 @@ func (l *Live) keepKindsCurrent(ctx context.Context) {
 	}
 }
 
-func (l *Live) discover(ctx context.Context) error {
+// discover updates the catalog, and reports whether every group answered.
+func (l *Live) discover(ctx context.Context) bool {
 	catalog, err := kinds.Discover(l.Clientset.Discovery(), func(name string) bool {
 		return l.cache.Get(ctx, client.ObjectKey{Name: name}, crdMetadata()) == nil
 	})
 	if err != nil {
-		return err
+		log.FromContext(ctx).Error(err, "Cannot discover the cluster's kinds")
+		return false
 	}
 	switch previous := l.catalog.Swap(catalog); {
 	case previous == nil:
@@ -78,5 +82,5 @@ func (l *Live) discover(ctx context.Context) error {
 			listener()
 		}
 	}
-	return nil
+	return catalog.Complete()
 }

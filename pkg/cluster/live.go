@@ -10,9 +10,9 @@ import (
 	"sync"
 	"sync/atomic"
 
-	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -37,23 +37,28 @@ type Live struct {
 	access   *access.Index
 	pods     toolscache.SharedIndexInformer
 	catalog  atomic.Pointer[kinds.Catalog]
-	// kindsChanged is signalled when a CRD changes; kindsListeners hear of the new catalog.
-	kindsChanged   chan struct{}
+	// kindsChanged is signalled when a CRD changes.
+	kindsChanged chan struct{}
+
+	// mu guards the listeners.
 	mu             sync.Mutex
 	kindsListeners []func()
+	modeListeners  []func(namespace string)
 
 	synced []toolscache.InformerSynced
 	ready  chan struct{}
 }
 
-// New adds a Live to the manager, whose cache must use Trim.
+// New adds a Live to the manager, whose cache should use NewInformer and Trim.
 func New(ctx context.Context, mgr manager.Manager) (*Live, error) {
 	config := rest.CopyConfig(mgr.GetConfig())
 	config.ContentType = runtime.ContentTypeProtobuf
 	config.AcceptContentTypes = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 	// Looking up every readable kind would fill the log with deprecation warnings.
 	config.WarningHandlerWithContext = rest.NoWarnings{}
-	l := &Live{cache: mgr.GetCache(), access: access.NewIndex(), kindsChanged: make(chan struct{}, 1), ready: make(chan struct{})}
+	l := &Live{
+		cache: mgr.GetCache(), access: access.NewIndex(), kindsChanged: make(chan struct{}, 1), ready: make(chan struct{}),
+	}
 	var err error
 	if l.Clientset, err = kubernetes.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
 		return nil, err
@@ -61,9 +66,8 @@ func New(ctx context.Context, mgr manager.Manager) (*Live, error) {
 	if l.metadata, err = metadata.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
 		return nil, err
 	}
-	if l.pods, err = newPodInformer(l.Clientset); err != nil {
-		return nil, err
-	}
+	l.pods = newPodInformer(toolscache.NewListWatchFromClient(
+		l.Clientset.CoreV1().RESTClient(), "pods", metav1.NamespaceAll, fields.Everything()))
 	l.synced = append(l.synced, l.pods.HasSynced)
 
 	var errs []error
@@ -72,11 +76,12 @@ func New(ctx context.Context, mgr manager.Manager) (*Live, error) {
 			func(object client.Object) { l.access.Set(object) },
 			func(object client.Object) { l.access.Remove(object) }))
 	}
-	ignore := func(client.Object) {}
+	namespaceChanged := func(namespace client.Object) { l.noteModesChanged(namespace.GetName()) }
+	policyChanged := func(client.Object) { l.noteModesChanged(metav1.NamespaceAll) }
 	return l, errors.Join(append(errs,
 		l.Watch(ctx, crdMetadata(), l.noteKindsChanged, l.noteKindsChanged),
-		l.Watch(ctx, NamespaceMetadata(), ignore, ignore),
-		l.Watch(ctx, &v1alpha1.RemediationPolicy{}, ignore, ignore),
+		l.Watch(ctx, NamespaceMetadata(), namespaceChanged, namespaceChanged),
+		l.Watch(ctx, &v1alpha1.RemediationPolicy{}, policyChanged, policyChanged),
 		mgr.Add(l))...)
 }
 
@@ -87,12 +92,16 @@ func RBACKinds() []client.Object {
 
 // NamespaceMetadata returns an empty Namespace in the form in which namespaces are cached.
 func NamespaceMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "Namespace"}}
+	return metadataOf("v1", "Namespace")
 }
 
 // AccountMetadata returns an empty ServiceAccount in the form in which accounts are cached.
 func AccountMetadata() *metav1.PartialObjectMetadata {
-	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: corev1.SchemeGroupVersion.String(), Kind: "ServiceAccount"}}
+	return metadataOf("v1", "ServiceAccount")
+}
+
+func metadataOf(apiVersion, kind string) *metav1.PartialObjectMetadata {
+	return &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: apiVersion, Kind: kind}}
 }
 
 // Watch calls set for each object of the kind that appears or changes, and remove for each that
@@ -110,23 +119,6 @@ func (l *Live) Watch(ctx context.Context, kind client.Object, set, remove func(c
 	return nil
 }
 
-// handler gives an informer's untyped callbacks a type.
-func handler[T metav1.Object](set, remove func(T)) toolscache.ResourceEventHandler {
-	call := func(f func(T), object any) {
-		if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {
-			object = tombstone.Obj
-		}
-		if typed, ok := object.(T); ok {
-			f(typed)
-		}
-	}
-	return toolscache.ResourceEventHandlerFuncs{
-		AddFunc:    func(object any) { call(set, object) },
-		UpdateFunc: func(_, object any) { call(set, object) },
-		DeleteFunc: func(object any) { call(remove, object) },
-	}
-}
-
 // Start implements manager.Runnable.
 func (l *Live) Start(ctx context.Context) error {
 	go l.pods.RunWithContext(ctx)
@@ -139,7 +131,7 @@ func (l *Live) Start(ctx context.Context) error {
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
 func (*Live) NeedLeaderElection() bool { return false }
 
-// Wait returns once the view is whole.
+// Wait returns once the view is ready.
 func (l *Live) Wait(ctx context.Context) error {
 	select {
 	case <-l.ready:

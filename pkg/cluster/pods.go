@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	coreinformers "k8s.io/client-go/informers/core/v1"
-	"k8s.io/client-go/kubernetes"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	toolscache "k8s.io/client-go/tools/cache"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
@@ -20,8 +21,22 @@ type Pod struct {
 	Account access.Account
 	Node    string
 	Ended   bool
+	// Task is true for a pod that is meant to end, such as a build's, a pipeline's or a Job's.
+	Task bool
+	// LastExit is when one of its containers last ended, or zero.
+	LastExit time.Time
 	// Containers are those, of any sort, that have a log.
 	Containers []Container
+}
+
+// GetObjectKind implements runtime.Object, so that a Pod can stand in a list.
+func (*Pod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
+
+// DeepCopyObject implements runtime.Object.
+func (p *Pod) DeepCopyObject() runtime.Object {
+	clone := *p
+	clone.ObjectMeta, clone.Containers = *p.DeepCopy(), slices.Clone(p.Containers)
+	return &clone
 }
 
 // Container is a container's state, as far as it matters for reading its log.
@@ -38,7 +53,7 @@ const (
 	byRunningAccount = "runningAccount"
 )
 
-func newPodInformer(clientset kubernetes.Interface) (toolscache.SharedIndexInformer, error) {
+func newPodInformer(source toolscache.ListerWatcher) toolscache.SharedIndexInformer {
 	index := func(include func(*Pod) bool) toolscache.IndexFunc {
 		return func(cached any) ([]string, error) {
 			if pod, ok := cached.(*Pod); ok && include(pod) {
@@ -47,33 +62,41 @@ func newPodInformer(clientset kubernetes.Interface) (toolscache.SharedIndexInfor
 			return nil, nil
 		}
 	}
-	informer := coreinformers.NewPodInformer(clientset, metav1.NamespaceAll, 0, toolscache.Indexers{
+	indexers := toolscache.Indexers{
 		byAccount:        index(func(*Pod) bool { return true }),
 		byRunningAccount: index(func(pod *Pod) bool { return !pod.Ended }),
-	})
-	return informer, informer.SetTransform(func(cached any) (any, error) {
-		if pod, ok := cached.(*corev1.Pod); ok {
-			return NewPod(pod), nil
+	}
+	return newTrimmingInformer(source, &corev1.Pod{}, 0, indexers, func(object runtime.Object) runtime.Object {
+		if pod, ok := object.(*corev1.Pod); ok {
+			return NewPod(pod)
 		}
-		return cached, nil
+		return object
 	})
 }
 
 // NewPod keeps what matters of a pod.
 func NewPod(pod *corev1.Pod) *Pod {
 	kept := &Pod{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion},
-		Account:    access.Account{Namespace: pod.Namespace, Name: cmp.Or(pod.Spec.ServiceAccountName, "default")},
-		Node:       pod.Spec.NodeName,
-		Ended:      pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: pod.Namespace, Name: pod.Name, UID: pod.UID, ResourceVersion: pod.ResourceVersion,
+			CreationTimestamp: pod.CreationTimestamp,
+		},
+		Account: access.Account{Namespace: pod.Namespace, Name: cmp.Or(pod.Spec.ServiceAccountName, "default")},
+		Node:    pod.Spec.NodeName,
+		Ended:   pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed,
+		Task:    pod.Spec.RestartPolicy == corev1.RestartPolicyNever || pod.Spec.RestartPolicy == corev1.RestartPolicyOnFailure,
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		running, exit := status.State.Running != nil, status.State.Terminated
 		// While a crashed container waits to restart, its last run is the latest.
-		waiting, ranBefore := status.State.Running == nil && status.State.Terminated == nil, status.LastTerminationState.Terminated != nil
+		waiting, ranBefore := !running && exit == nil, status.LastTerminationState.Terminated != nil
 		if !waiting || ranBefore {
 			kept.Containers = append(kept.Containers, Container{
-				Name: status.Name, Restarts: status.RestartCount, Running: status.State.Running != nil, HasPrevious: ranBefore && !waiting,
+				Name: status.Name, Restarts: status.RestartCount, Running: running, HasPrevious: ranBefore && !waiting,
 			})
+		}
+		if exit != nil && exit.FinishedAt.After(kept.LastExit) {
+			kept.LastExit = exit.FinishedAt.Time
 		}
 	}
 	return kept
@@ -106,7 +129,14 @@ func (l *Live) Pods(account access.Account) []*Pod {
 	return pods
 }
 
-// OnPodChange has listener called with each pod that appears, changes or goes.
+// Pod returns a pod, or nil if there is none of that name. The caller must not change it.
+func (l *Live) Pod(namespace, name string) *Pod {
+	cached, _, _ := l.pods.GetStore().GetByKey(namespace + "/" + name) // an informer's store cannot fail
+	pod, _ := cached.(*Pod)
+	return pod
+}
+
+// OnPodChange has listener called with each pod that exists, and then each that appears, changes or goes.
 func (l *Live) OnPodChange(listener func(*Pod)) error {
 	_, err := l.pods.AddEventHandler(handler(listener, listener))
 	return err

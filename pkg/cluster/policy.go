@@ -24,6 +24,22 @@ func (l *Live) Mode(account access.Account) v1alpha1.Mode {
 	return policy.Mode(l.Policy(), account, namespace.Labels)
 }
 
+// OnModeChange has listener called when Mode may answer differently for the accounts of a namespace,
+// or with "" for those of all namespaces.
+func (l *Live) OnModeChange(listener func(namespace string)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.modeListeners = append(l.modeListeners, listener)
+}
+
+func (l *Live) noteModesChanged(namespace string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, listener := range l.modeListeners {
+		listener(namespace)
+	}
+}
+
 // Namespace returns a namespace's metadata, or just its name if it does not exist. The caller must
 // not change it.
 func (l *Live) Namespace(name string) *metav1.PartialObjectMetadata {

@@ -5,6 +5,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/grant"
@@ -12,6 +13,13 @@ import (
 
 // Trim is the cache's transform. It drops the bulky metadata that nothing reads.
 func Trim(cached any) (any, error) {
+	if object, ok := cached.(runtime.Object); ok {
+		return trim(object), nil
+	}
+	return cached, nil
+}
+
+func trim(cached runtime.Object) runtime.Object {
 	switch object := cached.(type) {
 	case *rbacv1.Role:
 		trimRBAC(object)
@@ -23,10 +31,13 @@ func Trim(cached any) (any, error) {
 		trimRBAC(object)
 	case *metav1.PartialObjectMetadata:
 		object.ManagedFields, object.Annotations = nil, releaseMark(object.Annotations)
+		if object.Kind == "ServiceAccount" || object.Kind == "CustomResourceDefinition" {
+			object.Labels, object.OwnerReferences = nil, nil
+		}
 	case metav1.Object:
 		object.SetManagedFields(nil)
 	}
-	return cached, nil
+	return cached
 }
 
 // releaseMark keeps one of the annotations by which grant.IsPlatformNamespace knows a namespace.
@@ -40,10 +51,15 @@ func releaseMark(annotations map[string]string) map[string]string {
 }
 
 // trimRBAC keeps one managed-fields entry, with nothing but the time that access.LastChange reads.
+// Labels and owners matter only on grants.
 func trimRBAC(object metav1.Object) {
 	changed := access.LastChange(object)
 	object.SetAnnotations(nil)
 	object.SetManagedFields(nil)
+	if !strings.HasPrefix(object.GetName(), access.GrantPrefix) {
+		object.SetLabels(nil)
+		object.SetOwnerReferences(nil)
+	}
 	if changed.After(object.GetCreationTimestamp().Time) {
 		object.SetManagedFields([]metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: changed}}})
 	}

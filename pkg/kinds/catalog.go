@@ -111,6 +111,9 @@ func (c *Catalog) HasGroup(group string) bool { return c.groups[group] }
 // Unreachable reports whether the group's server did not answer, so that its kinds may be missing here.
 func (c *Catalog) Unreachable(group string) bool { return slices.Contains(c.unreachable, group) }
 
+// Complete reports whether no group is unreachable.
+func (c *Catalog) Complete() bool { return len(c.unreachable) == 0 }
+
 // Equal reports whether both hold the same kinds, and miss the same groups.
 func (c *Catalog) Equal(other *Catalog) bool {
 	return slices.Equal(c.all, other.all) && slices.Equal(c.unreachable, other.unreachable)

@@ -18,7 +18,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/metadata"
-	"k8s.io/client-go/metadata/metadatainformer"
 	"k8s.io/client-go/rest"
 	toolscache "k8s.io/client-go/tools/cache"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -57,18 +56,22 @@ func New(config *rest.Config) (*Platform, error) {
 	p.restrictions.setTyped(authorizations.RESTClient(), "rolebindingrestrictions", &authorizationv1.RoleBindingRestriction{})
 
 	groups := schema.GroupVersionResource{Group: "operators.coreos.com", Version: "v1", Resource: "operatorgroups"}
-	p.operatorGroups.resource = v1alpha1.GroupResource(groups.GroupResource())
-	p.operatorGroups.newInformer = func() toolscache.SharedIndexInformer {
-		return metadatainformer.NewFilteredMetadataInformer(metadataOnly, groups, metav1.NamespaceAll, 0, byNamespace(), nil).Informer()
+	p.operatorGroups = watched{
+		resource: v1alpha1.GroupResource(groups.GroupResource()),
+		example:  &metav1.PartialObjectMetadata{},
+		source: &toolscache.ListWatch{
+			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+				return metadataOnly.Resource(groups).List(ctx, options)
+			},
+			WatchFuncWithContext: metadataOnly.Resource(groups).Watch,
+		},
 	}
 	return p, nil
 }
 
 func (w *watched) setTyped(c rest.Interface, resource string, example runtime.Object) {
-	w.resource = v1alpha1.GroupResource{Group: c.APIVersion().Group, Resource: resource}
-	w.newInformer = func() toolscache.SharedIndexInformer {
-		return toolscache.NewSharedIndexInformer(toolscache.NewListWatchFromClient(c, resource, metav1.NamespaceAll, fields.Everything()), example, 0, byNamespace())
-	}
+	w.resource, w.example = v1alpha1.GroupResource{Group: c.APIVersion().Group, Resource: resource}, example
+	w.source = toolscache.NewListWatchFromClient(c, resource, metav1.NamespaceAll, fields.Everything())
 }
 
 // AddTo has the manager run the Platform.
@@ -93,9 +96,10 @@ func (p *Platform) Start(ctx context.Context) error {
 		default:
 		}
 	})
+	all := []*watched{&p.versions, &p.infrastructures, &p.apiServers, &p.proxies, &p.restrictions, &p.operatorGroups}
 	markReady := sync.OnceFunc(func() { close(p.ready) })
 	for p.live.Wait(ctx) == nil && ctx.Err() == nil {
-		for _, w := range []*watched{&p.versions, &p.infrastructures, &p.apiServers, &p.proxies, &p.restrictions, &p.operatorGroups} {
+		for _, w := range all {
 			_, served := p.live.Kinds().ByResource(w.resource)
 			if err := w.follow(ctx, served, p.notify); err != nil {
 				return err
@@ -113,7 +117,7 @@ func (p *Platform) Start(ctx context.Context) error {
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
 func (*Platform) NeedLeaderElection() bool { return false }
 
-// Wait returns once the view is whole, and cluster.Live's with it.
+// Wait returns once the view is ready, and cluster.Live's with it.
 func (p *Platform) Wait(ctx context.Context) error {
 	select {
 	case <-p.ready:

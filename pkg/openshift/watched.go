@@ -2,7 +2,6 @@ package openshift
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -21,8 +20,9 @@ const firstListWithin = 30 * time.Second
 // watched caches a kind that a cluster may lack, gain or lose. The manager's cache cannot: it refuses
 // to start without a kind that it was asked to watch.
 type watched struct {
-	resource    v1alpha1.GroupResource
-	newInformer func() toolscache.SharedIndexInformer
+	resource v1alpha1.GroupResource
+	source   toolscache.ListerWatcher
+	example  runtime.Object
 
 	// running is nil while the kind is not served.
 	running atomic.Pointer[informer]
@@ -31,10 +31,6 @@ type watched struct {
 type informer struct {
 	toolscache.SharedIndexInformer
 	stop context.CancelFunc
-}
-
-func byNamespace() toolscache.Indexers {
-	return toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
 }
 
 // follow starts or stops the watch. changed hears the namespace of each object that changes.
@@ -57,11 +53,12 @@ func (w *watched) follow(ctx context.Context, served bool, changed func(namespac
 		return nil
 	}
 
-	started := &informer{SharedIndexInformer: w.newInformer()}
+	byNamespace := toolscache.Indexers{toolscache.NamespaceIndex: toolscache.MetaNamespaceIndexFunc}
+	started := &informer{SharedIndexInformer: cluster.NewInformer(w.source, w.example, 0, byNamespace)}
 	_, err := started.AddEventHandler(toolscache.ResourceEventHandlerFuncs{
 		AddFunc: notify, UpdateFunc: func(_, object any) { notify(object) }, DeleteFunc: notify,
 	})
-	if err := errors.Join(err, started.SetTransform(cluster.Trim)); err != nil {
+	if err != nil {
 		return fmt.Errorf("watching %s: %w", w.resource, err)
 	}
 	ctx, started.stop = context.WithCancel(ctx)
