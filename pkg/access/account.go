@@ -1,9 +1,8 @@
 package access
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
 )
 
 // ValidAccount reports whether a cluster could hold the account.
@@ -13,8 +12,6 @@ func ValidAccount(account Account) bool {
 
 // AccountOfUser returns the account that a user name stands for, if it is a ServiceAccount's.
 func AccountOfUser(username string) (Account, bool) {
-	rest, isAccount := strings.CutPrefix(username, "system:serviceaccount:")
-	namespace, name, _ := strings.Cut(rest, ":")
-	account := Account{Namespace: namespace, Name: name}
-	return account, isAccount && ValidAccount(account)
+	namespace, name, err := serviceaccount.SplitUsername(username)
+	return Account{Namespace: namespace, Name: name}, err == nil
 }

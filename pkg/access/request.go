@@ -33,9 +33,11 @@ func Read(resource v1alpha1.GroupResource, namespace string) Request {
 	return Request{Verbs: []string{"get", "list", "watch"}, GroupResource: resource, Namespace: namespace, Name: AnyName}
 }
 
+var writeVerbs = []string{"create", "update", "patch"}
+
 // Write asks about getting at least one object as far as admission.
 func Write(resource v1alpha1.GroupResource, namespace string) Request {
-	return Request{Verbs: []string{"create", "update", "patch"}, GroupResource: resource, Namespace: namespace, Name: AnyName}
+	return Request{Verbs: slices.Clone(writeVerbs), GroupResource: resource, Namespace: namespace, Name: AnyName}
 }
 
 // Change asks about updating or patching every object.

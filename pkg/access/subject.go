@@ -1,7 +1,12 @@
 package access
 
 import (
+	"slices"
+	"strings"
+
 	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+	"k8s.io/apiserver/pkg/authentication/user"
 )
 
 // Subject is a user or a group that a binding names, as one string.
@@ -14,18 +19,31 @@ func UserSubject(name string) Subject { return Subject("user:" + name) }
 func GroupSubject(name string) Subject { return Subject("group:" + name) }
 
 // everyone holds the groups that all ServiceAccounts are in.
-var everyone = []Subject{GroupSubject("system:serviceaccounts"), GroupSubject("system:authenticated")}
+var everyone = []Subject{GroupSubject(serviceaccount.AllServiceAccountsGroup), GroupSubject(user.AllAuthenticated)}
+
+// Accounts returns the accounts that the subject includes, if any. An empty Name stands for all in
+// the namespace, and an empty Namespace as well for all in the cluster.
+func (s Subject) Accounts() (pattern Account, includesAny bool) {
+	if username, isUser := strings.CutPrefix(string(s), string(UserSubject(""))); isUser {
+		return AccountOfUser(username)
+	}
+	if namespace, ok := strings.CutPrefix(string(s), string(GroupSubject(serviceaccount.ServiceAccountGroupPrefix))); ok {
+		return Account{Namespace: namespace}, namespace != ""
+	}
+	return Account{}, slices.Contains(everyone, s)
+}
 
 // Subjects returns every subject through which RBAC reaches the account.
 func Subjects(account Account) []Subject { return append(ownSubjects(account), everyone...) }
 
+// ownSubjects leaves out the groups that every account is in.
 func ownSubjects(account Account) []Subject {
-	return []Subject{UserSubject(account.Username()), GroupSubject("system:serviceaccounts:" + account.Namespace)}
+	return []Subject{UserSubject(account.Username()), GroupSubject(serviceaccount.MakeNamespaceGroupName(account.Namespace))}
 }
 
 // Groups returns the groups that the API server gives the account.
 func Groups(account Account) []string {
-	return []string{"system:serviceaccounts", "system:serviceaccounts:" + account.Namespace, "system:authenticated"}
+	return append(serviceaccount.MakeGroupNames(account.Namespace), user.AllAuthenticated)
 }
 
 func subjectsOf(subjects []rbacv1.Subject, bindingNamespace string) []Subject {

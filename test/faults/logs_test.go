@@ -40,6 +40,26 @@ func TestAStreamThatStallsOrIsCutLosesAndRepeatsNothing(t *testing.T) {
 	tr.awaitCure(patient{op, []string{"here: update widgets/finalizers"}, created})
 }
 
+func TestABusyLog(t *testing.T) {
+	tr := newTrial(t)
+	op := newOperator(t)
+	widget := op.Owner("Widget", "release")
+	chatter := slices.Repeat([]string{"level=info msg=reconciled"}, 20_000)
+	op.Log.Print(chatter...)
+	tr.startManager("--log-reconnect-period=1s")
+
+	testenv.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, op.Log.Requests(), int64(4)) })
+	assert.Less(t, op.Log.LinesRead(), int64(2*len(chatter)), "the kubelet parses the file once, not at each renewal")
+
+	// The stream stalls, and its renewal finds the only refusal far behind the tail.
+	child := testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), widget)
+	refusal := fmt.Sprintf(testenv.Reconciling(widget), op.Refusal(child))
+	op.Log.Rotate()
+	op.Log.Print(slices.Concat(chatter, []string{refusal}, chatter)...)
+	op.AwaitGrants("here: update widgets/finalizers")
+	assert.EqualValues(t, 1, op.Denials(t)[0].Spec.Count)
+}
+
 func TestContainersBeyondTheNodesStreamsArePolled(t *testing.T) {
 	tr := newTrial(t)
 	manager := tr.startManager()

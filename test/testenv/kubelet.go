@@ -6,8 +6,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"net/netip"
+	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -94,6 +96,8 @@ type Log struct {
 	file, run int
 	followers int
 	changed   chan struct{}
+
+	linesRead, requests atomic.Int64
 }
 
 type logLine struct {
@@ -135,6 +139,13 @@ func (l *Log) Followers() int {
 	return l.followers
 }
 
+// Requests returns how often the log has been asked for.
+func (l *Log) Requests() int64 { return l.requests.Load() }
+
+// LinesRead returns how many lines a kubelet would have parsed so far. It seeks to a tail, but parses
+// every line on its way to a time.
+func (l *Log) LinesRead() int64 { return l.linesRead.Load() }
+
 func (l *Log) change(apply func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -144,32 +155,44 @@ func (l *Log) change(apply func()) {
 }
 
 func (l *Log) serve(w http.ResponseWriter, r *http.Request) {
+	l.requests.Add(1)
 	query := r.URL.Query()
 	since, _ := time.Parse(time.RFC3339, query.Get("sinceTime")) // absent, it is the zero time
 	follow := query.Get("follow") == "true"
 	var file, run, sent int
-	l.change(func() { file, run = l.file, l.run })
+	lines := func() []logLine {
+		if query.Get("previous") == "true" {
+			return l.previous
+		}
+		return l.lines
+	}
+	l.change(func() {
+		file, run = l.file, l.run
+		if tail, err := strconv.Atoi(query.Get("tailLines")); err == nil {
+			sent = max(0, len(lines())-tail)
+		}
+	})
 	if follow {
 		l.change(func() { l.followers++ })
 		defer l.change(func() { l.followers-- })
 	}
 	for {
 		l.mu.Lock()
-		lines, changed, stalled, ended := l.lines, l.changed, l.file != file, l.run != run
-		if query.Get("previous") == "true" {
-			lines = l.previous
-		}
+		lines, changed, stalled, ended := lines(), l.changed, l.file != file, l.run != run
 		l.mu.Unlock()
 		if ended {
 			return
 		}
 		for ; !stalled && sent < len(lines) && r.Context().Err() == nil; sent++ {
-			if line := lines[sent]; line.at.Before(since) {
+			line := lines[sent]
+			l.linesRead.Add(1)
+			if line.at.Before(since) {
 				continue
-			} else if query.Get("timestamps") == "true" {
+			}
+			if query.Get("timestamps") == "true" {
 				fmt.Fprint(w, line.at.UTC().Format("2006-01-02T15:04:05.000000000Z07:00 "))
 			}
-			fmt.Fprintln(w, lines[sent].text)
+			fmt.Fprintln(w, line.text)
 		}
 		if http.NewResponseController(w).Flush() != nil || !follow {
 			return

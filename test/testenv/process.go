@@ -53,6 +53,8 @@ type Manager struct {
 type ManagerOptions struct {
 	// Account is the one it runs as. Empty, it is Controller.
 	Account access.Account
+	// Kubeconfig is the account's, from KubeconfigFor. Empty, one is made, which takes an API server.
+	Kubeconfig string
 	// Args follow, and so override, the default flags. Env adds to the environment.
 	Args, Env []string
 }
@@ -82,9 +84,10 @@ func (e *Env) LaunchManager(ctx context.Context, options ManagerOptions) (*Manag
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig, err := e.KubeconfigFor(ctx, options.Account)
-	if err != nil {
-		return nil, err
+	if options.Kubeconfig == "" {
+		if options.Kubeconfig, err = e.KubeconfigFor(ctx, options.Account); err != nil {
+			return nil, err
+		}
 	}
 	logFile, err := os.CreateTemp(e.Dir, "manager-*.log")
 	if err != nil {
@@ -99,7 +102,7 @@ func (e *Env) LaunchManager(ctx context.Context, options ManagerOptions) (*Manag
 	}
 	// The process outlives ctx, which may be one test's.
 	command := exec.CommandContext(context.WithoutCancel(ctx), binary, append([]string{
-		"--kubeconfig=" + kubeconfig, "--namespace=" + options.Account.Namespace, "--leader-elect=false",
+		"--kubeconfig=" + options.Kubeconfig, "--namespace=" + options.Account.Namespace, "--leader-elect=false",
 		"--metrics-bind-address=" + m.Metrics, "--health-probe-bind-address=" + m.Probes,
 	}, options.Args...)...)
 	command.Stdout, command.Stderr = logFile, logFile

@@ -1,6 +1,9 @@
 package v1alpha1
 
-import "k8s.io/apimachinery/pkg/runtime/schema"
+import (
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apiserver/pkg/authentication/serviceaccount"
+)
 
 // ServiceAccountReference names a ServiceAccount.
 type ServiceAccountReference struct {
@@ -20,7 +23,7 @@ func (a ServiceAccountReference) String() string { return a.Namespace + "/" + a.
 
 // Username returns the name under which the API server authenticates the account.
 func (a ServiceAccountReference) Username() string {
-	return "system:serviceaccount:" + a.Namespace + ":" + a.Name
+	return serviceaccount.MakeUsername(a.Namespace, a.Name)
 }
 
 // GroupResource names a resource, such as deployments in apps.

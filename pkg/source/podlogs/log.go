@@ -1,6 +1,7 @@
 package podlogs
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
@@ -26,6 +27,18 @@ const (
 	refusalsBurst     = 20000
 )
 
+// The lengths of the tails that are asked for, in lines. The kubelet seeks to a tail, but parses the
+// whole file to find a time.
+const (
+	shortestTail = 16
+	tailGrowth   = 4
+	longestTail  = 1 << 16
+	wholeFile    = 0
+)
+
+// maxStampBytes holds the kubelet's timestamp and the space after it.
+const maxStampBytes = len(time.RFC3339Nano) + 1
+
 var errFlood = errors.New("the log outruns its byte budget")
 
 type readMode int
@@ -36,67 +49,134 @@ const (
 	readFollow
 )
 
-// containerLog reads one container's log, each time from where the last read ended.
-type containerLog struct {
+// target is the container whose log is read.
+type target struct {
 	source    *Source
 	pod       *cluster.Pod
 	container string
-	// cursor is the time of the last line read.
-	cursor          time.Time
+}
+
+// containerLog reads one container's log, each time from where the last read ended. The zero value
+// starts with the backlog.
+type containerLog struct {
+	// cursor is the time of the last line read. CRI-O gives one time to all lines that reach it together,
+	// so a read can end between two lines of the cursor's time.
+	cursor time.Time
+	// lastRefusal is the time of the last line that held a refusal.
+	lastRefusal time.Time
+	// tail is the length to try first.
+	tail            int64
 	bytes, refusals *rate.Limiter
 }
 
-func newContainerLog(s *Source, pod *cluster.Pod, container string) *containerLog {
-	return &containerLog{
-		source: s, pod: pod, container: container, cursor: time.Now().Add(-source.Retention),
-		bytes:    rate.NewLimiter(bytesPerSecond, bytesBurst),
-		refusals: rate.NewLimiter(refusalsPerSecond, refusalsBurst),
+func (l *containerLog) skipUntil(t time.Time) { l.cursor, l.tail = t, shortestTail }
+
+// freeBudgets saves the memory of a container that has ended, of which there may be thousands.
+func (l *containerLog) freeBudgets() { l.bytes, l.refusals = nil, nil }
+
+// read asks for ever longer tails, until one reaches back to the cursor.
+func (l *containerLog) read(ctx context.Context, target target, mode readMode) error {
+	if l.cursor.IsZero() {
+		l.cursor = time.Now().Add(-source.Retention)
+	}
+	if l.bytes == nil {
+		l.bytes, l.refusals = rate.NewLimiter(bytesPerSecond, bytesBurst), rate.NewLimiter(refusalsPerSecond, refusalsBurst)
+	}
+	switch mode {
+	case readFollow:
+		// A stream starts and ends at about the log's end.
+		l.tail = shortestTail
+		defer func() { l.tail = shortestTail }()
+	case readPrevious:
+		defer func() { l.tail = wholeFile }() // the run after it has a new file
+	}
+	for lastStart := (time.Time{}); ; {
+		start, tooShort, err := l.readTail(ctx, target, mode)
+		switch {
+		case !tooShort:
+			if err == nil {
+				// A log that is polled is likely to need about as much the next time.
+				l.tail = max(shortestTail, l.tail/2)
+			}
+			return err
+		case l.tail >= longestTail || start.Equal(lastStart):
+			// If a longer tail starts no earlier, the file has been rotated, and is short.
+			l.tail = wholeFile
+		default:
+			l.tail *= tailGrowth
+		}
+		lastStart = start
 	}
 }
 
-func (l *containerLog) skipToNow() { l.cursor = time.Now() }
-
-func (l *containerLog) read(ctx context.Context, mode readMode) error {
-	// The request's time has one-second steps, so some lines come again.
-	since := l.cursor
-	stream, err := l.source.live.Clientset.CoreV1().Pods(l.pod.Namespace).GetLogs(l.pod.Name, &corev1.PodLogOptions{
-		Container: l.container, Timestamps: true, SinceTime: &metav1.Time{Time: since},
-		Previous: mode == readPrevious, Follow: mode == readFollow,
-	}).Stream(ctx)
+// readTail reads the last l.tail lines, and returns the time of the first. If lines may lie between
+// the cursor and that one, it reads no further and reports that the tail is too short.
+func (l *containerLog) readTail(
+	ctx context.Context, target target, mode readMode,
+) (start time.Time, tooShort bool, err error) {
+	options := &corev1.PodLogOptions{
+		Container: target.container, Timestamps: true, Previous: mode == readPrevious, Follow: mode == readFollow,
+	}
+	if l.tail == wholeFile {
+		options.SinceTime = &metav1.Time{Time: l.cursor}
+	} else {
+		options.TailLines = new(l.tail)
+	}
+	stream, err := target.source.open(ctx, target.pod, options)
 	if err != nil {
-		return err
+		return start, false, err
 	}
 	defer stream.Close()
 
-	var lastStamp []byte
-	err = denial.Scanner{
-		Match: func(line []byte) { l.report(line, since) },
-		Progress: func(line []byte) {
-			lastStamp = append(lastStamp[:0], line[:min(len(line), len(time.RFC3339Nano)+1)]...)
-		},
-		TooLong: func() { metrics.Drop(metrics.LineLength, 1) },
-	}.Scan(budgeted{stream, l.bytes})
-	if at, _, ok := cutTimestamp(lastStamp); ok && at.After(l.cursor) {
-		l.cursor = at
+	lines := bufio.NewReaderSize(budgeted{stream, l.bytes}, maxStampBytes)
+	stamp, err := lines.ReadSlice(' ')
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, bufio.ErrBufferFull) {
+		return start, false, err
 	}
+	if start, _, _ = cutTimestamp(stamp); l.tail != wholeFile && start.After(l.cursor) {
+		return start, true, nil
+	}
+	return start, false, l.scan(io.MultiReader(bytes.NewReader(stamp), lines), target)
+}
+
+// scan reports the refusals that are new, and moves the cursor.
+func (l *containerLog) scan(lines io.Reader, target target) error {
+	cursor, lastRefusal := l.cursor, l.lastRefusal
+	var lastStamp []byte
+	err := denial.Scanner{
+		MatchAfter: func(before, line []byte) {
+			if at, text, ok := cutTimestamp(line); ok && !at.Before(cursor) && at.After(lastRefusal) {
+				l.report(target, at, before, text)
+			}
+		},
+		Progress: func(line []byte) { lastStamp = append(lastStamp[:0], line[:min(len(line), maxStampBytes)]...) },
+		TooLong:  func() { metrics.Drop(metrics.LineLength, 1) },
+	}.Scan(lines)
+	last, _, _ := cutTimestamp(lastStamp)
+	l.cursor = later(l.cursor, last)
 	return err
 }
 
-func (l *containerLog) report(line []byte, since time.Time) {
-	at, text, ok := cutTimestamp(line)
-	if !ok || !at.After(since) {
-		return
-	}
+func (l *containerLog) report(target target, at time.Time, before, text []byte) {
+	l.lastRefusal = later(l.lastRefusal, at)
 	if !l.refusals.Allow() {
 		metrics.Drop(metrics.LogRefusals, 1)
 		return
 	}
-	for _, refusal := range denial.Parse(text) {
-		l.source.record(denial.Report{
-			Refusal: refusal, Source: v1alpha1.SourceLog, Time: at, Live: at.After(l.source.began),
-			Account: new(l.pod.Account), Pod: l.pod.Name, Node: l.pod.Node, Origin: l.pod.Namespace,
+	pod := target.pod
+	for _, refusal := range denial.ParseAfter(before, text) {
+		target.source.record(denial.Report{
+			Refusal: refusal, Source: v1alpha1.SourceLog, Time: at, Live: at.After(target.source.began),
+			Account: new(pod.Account), Pod: pod.Name, Node: pod.Node, Origin: pod.Namespace,
 		})
 	}
+}
+
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
 }
 
 // cutTimestamp takes the kubelet's timestamp off a line. What the kubelet itself writes into the

@@ -3,10 +3,12 @@ package podlogs
 import (
 	"context"
 	"errors"
-	"sync"
+	"math"
+	"net/url"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/ownerfix/ownerfix/pkg/cluster"
@@ -14,153 +16,230 @@ import (
 )
 
 const (
-	// pollEvery is the pause between reads of a container that has no stream, and after a flood.
-	pollEvery = 10 * time.Second
-	// firstRetry doubles with each failure, up to pollEvery.
-	firstRetry = 500 * time.Millisecond
+	// The pause after a failure doubles from the first to the longest.
+	firstRetry, longestRetry = 250 * time.Millisecond, 30 * time.Second
 	// endedAttempts is how often an ended container's log is tried. The kubelet may have removed it.
-	endedAttempts = 5
+	endedAttempts = 6
 	// readTimeout bounds a read that does not follow.
 	readTimeout = 30 * time.Second
+	// pauseAfterFlood is how much is skipped of a log that has outrun its byte budget.
+	pauseAfterFlood = 10 * time.Second
+	// pauseWhileAway is how long a lane's worker rests when the API server cannot be reached.
+	pauseWhileAway = time.Second
+	// pauseAfterStream gives the pod's status time to say that the container has ended.
+	pauseAfterStream = time.Second
 )
 
-// reader decides when and how to read one container's log, through all of its restarts.
+// errNoStream means that the log is to be polled.
+var errNoStream = errors.New("no stream is free")
+
+// reader decides when and how to read one container's log, through all of its restarts. It works in
+// turns, one at a time: each reads what is new, and then follows the log if a stream is free.
 type reader struct {
 	source *Source
-	log    *containerLog
-	stop   context.CancelFunc
+	lane   *lane
 
-	mu    sync.Mutex
-	state cluster.Container
-	// changed ends when state changes.
-	changed    context.Context
-	noteChange context.CancelFunc
+	// These are guarded by source.mu.
+	pod     *cluster.Pod
+	state   cluster.Container
+	stopped bool
+	// mode is the label under which metrics.LogStreams counts the reader, or "".
+	mode string
+	// cancelTurn is nil between turns.
+	cancelTurn context.CancelFunc
+
+	// These belong to the turn.
+	log      containerLog
+	failures int
+	// restartsSeen is the container's restart count when its previous log was last read.
+	restartsSeen int32
 }
 
-func (s *Source) startReader(ctx context.Context, pod *cluster.Pod, container cluster.Container) *reader {
-	r := &reader{source: s, log: newContainerLog(s, pod, container.Name), state: container}
-	r.changed, r.noteChange = context.WithCancel(context.Background())
-	ctx, r.stop = context.WithCancel(ctx)
-	s.running.Go(func() { r.run(ctx) })
+// startReader, update and stop are called with source.mu held.
+func (s *Source) startReader(pod *cluster.Pod, container cluster.Container) *reader {
+	r := &reader{source: s, lane: s.operators, pod: pod, state: container, restartsSeen: -1}
+	if pod.Task || pod.Ended {
+		r.lane = s.tasks
+	}
+	r.askForTurn(0, r.priority())
 	return r
 }
 
-func (r *reader) update(state cluster.Container) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if state != r.state {
-		r.noteChange()
-		r.state = state
-		r.changed, r.noteChange = context.WithCancel(context.Background())
+func (r *reader) update(pod *cluster.Pod, state cluster.Container) {
+	if r.pod = pod; state == r.state {
+		return
+	}
+	r.state = state
+	// A stream would go on with the old run. A read of what is already there may finish.
+	if r.mode == metrics.Followed {
+		r.cancelTurn()
+	}
+	r.askForTurn(0, r.priority())
+}
+
+func (r *reader) stop() {
+	r.stopped = true
+	r.setMode("")
+	if r.cancelTurn != nil {
+		r.cancelTurn()
 	}
 }
 
-func (r *reader) run(ctx context.Context) {
-	for ctx.Err() == nil {
-		r.mu.Lock()
-		state, changed := r.state, r.changed
-		r.mu.Unlock()
-
-		// A change of state cuts waits and streams short, but not a read of what is already there.
-		untilChange, cancel := context.WithCancel(ctx)
-		unhook := context.AfterFunc(changed, cancel)
-		if state.HasPrevious {
-			r.pause(untilChange, r.readOnce(ctx, true), 0)
-		}
-		r.catchUp(ctx, untilChange, state.Running)
-		if state.Running {
-			r.keepUp(untilChange)
-		}
-		<-untilChange.Done()
-		unhook()
+// priority puts the pods that have ended last, and of those the oldest.
+func (r *reader) priority() int {
+	if r.pod.Ended {
+		return int(max(0, r.pod.LastExit.Unix()))
 	}
+	return math.MaxInt
 }
 
-// catchUp reads the backlog. Streams start from its end, so that few large reads run at once.
-func (r *reader) catchUp(ctx, untilChange context.Context, running bool) {
-	for failures := 0; running || failures < endedAttempts; failures++ {
-		err := r.readOnce(ctx, false)
-		if r.pause(untilChange, err, failures); err == nil || errors.Is(err, errFlood) || untilChange.Err() != nil {
-			return
-		}
-	}
+func (r *reader) askForTurn(after time.Duration, priority int) {
+	r.lane.queue.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &priority}, r)
 }
 
-// keepUp follows the log when the node has a stream to spare, and polls it otherwise.
-func (r *reader) keepUp(ctx context.Context) {
-	id := string(r.log.pod.UID) + "/" + r.log.container
-	failures := 0
-	for ctx.Err() == nil {
-		mode, read := metrics.Polled, r.poll
-		if r.source.streams.Take(r.log.pod.Node, id) {
-			mode, read = metrics.Followed, r.follow
-		}
+func (r *reader) setMode(mode string) {
+	if r.mode != "" {
+		metrics.LogStreams.WithLabelValues(r.mode).Dec()
+	}
+	if r.mode = mode; mode != "" {
 		metrics.LogStreams.WithLabelValues(mode).Inc()
-		err := read(ctx)
-		r.source.streams.Release(id)
-		metrics.LogStreams.WithLabelValues(mode).Dec()
-		if r.pause(ctx, err, failures); err == nil {
-			failures = 0
-		} else {
-			failures++
+	}
+}
+
+// takeTurn returns once it has caught up with the log. With a stream, the turn goes on in the background.
+func (r *reader) takeTurn(ctx context.Context) {
+	ctx, cancel := context.WithCancel(ctx)
+	r.source.mu.Lock()
+	pod, state, stopped := r.pod, r.state, r.stopped
+	r.cancelTurn = cancel
+	r.source.mu.Unlock()
+	if stopped {
+		r.endTurn(ctx, nil)
+		return
+	}
+
+	target := target{source: r.source, pod: pod, container: state.Name}
+	err := r.catchUp(ctx, target, state)
+	if isAway(err) {
+		// Otherwise every waiting reader would fail in turn, as fast as it can.
+		select {
+		case <-ctx.Done():
+		case <-time.After(pauseWhileAway):
 		}
 	}
-}
-
-func (r *reader) follow(ctx context.Context) error {
-	stream, cancel := context.WithTimeout(ctx, wait.Jitter(r.source.reconnect, 0.25))
-	defer cancel()
-	err := r.log.read(stream, readFollow)
-	if stream.Err() != nil {
-		return nil
-	}
-	if err == nil {
-		// The container has ended, and its pod's status has yet to say so.
-		sleep(ctx, time.Second)
-	}
-	return err
-}
-
-func (r *reader) poll(ctx context.Context) error {
-	sleep(ctx, pollEvery)
-	return r.readOnce(ctx, false)
-}
-
-func (r *reader) readOnce(ctx context.Context, previous bool) error {
-	select {
-	case r.source.reads <- struct{}{}:
-		defer func() { <-r.source.reads }()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	ctx, cancel := context.WithTimeout(ctx, readTimeout)
-	defer cancel()
-	if previous {
-		return r.log.read(ctx, readPrevious)
-	}
-	return r.log.read(ctx, readLatest)
-}
-
-// pause accounts for a read's error, and waits as long as it calls for.
-func (r *reader) pause(ctx context.Context, err error, earlierFailures int) {
 	switch {
-	case err == nil || ctx.Err() != nil:
-	case errors.Is(err, errFlood):
-		metrics.Drop(metrics.LogBytes, 1)
-		sleep(ctx, pollEvery)
-		r.log.skipToNow()
+	case err != nil || !state.Running:
+		r.endTurn(ctx, err)
+	case !r.takeStream(state):
+		r.endTurn(ctx, errNoStream)
 	default:
-		metrics.LogErrors.Inc()
-		if earlierFailures == endedAttempts-1 {
-			log.FromContext(ctx).Error(err, "Cannot read a log", "pod", r.log.pod.Namespace+"/"+r.log.pod.Name, "container", r.log.container)
-		}
-		sleep(ctx, min(pollEvery, firstRetry<<min(earlierFailures, 8)))
+		r.source.running.Go(func() {
+			err := r.follow(ctx, target)
+			r.source.streams.release(pod.Node)
+			r.endTurn(ctx, err)
+		})
 	}
 }
 
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
+// catchUp reads up to the log's end. Streams start from there, so that few large reads run at once.
+func (r *reader) catchUp(ctx context.Context, target target, state cluster.Container) error {
+	read := func(mode readMode) error {
+		ctx, cancel := context.WithTimeout(ctx, readTimeout)
+		defer cancel()
+		return r.log.read(ctx, target, mode)
 	}
+	if state.HasPrevious && state.Restarts != r.restartsSeen {
+		err := read(readPrevious)
+		if isAway(err) {
+			return err
+		}
+		// The kubelet may have removed that log, so it gets one try.
+		if r.restartsSeen = state.Restarts; errors.Is(err, errFlood) {
+			return err
+		} else if err != nil && ctx.Err() == nil {
+			metrics.LogErrors.Inc()
+		}
+	}
+	return read(readLatest)
+}
+
+// takeStream takes none if the container has changed since the turn began, as a new turn is then due.
+func (r *reader) takeStream(state cluster.Container) bool {
+	r.source.mu.Lock()
+	defer r.source.mu.Unlock()
+	if r.stopped || r.state != state || !r.source.streams.take(r.pod.Node, r.lane.limits) {
+		return false
+	}
+	r.setMode(metrics.Followed)
+	return true
+}
+
+// follow renews the stream until it ends by itself, or another container has more right to it.
+func (r *reader) follow(ctx context.Context, target target) error {
+	for r.source.streams.isWithin(target.pod.Node, r.lane.limits) {
+		stream, cancel := context.WithTimeout(ctx, wait.Jitter(r.source.reconnect, 0.25))
+		err := r.log.read(stream, target, readFollow)
+		dueForRenewal := stream.Err() != nil && ctx.Err() == nil
+		cancel()
+		if !dueForRenewal {
+			return err
+		}
+		r.failures = 0
+	}
+	return errNoStream
+}
+
+// endTurn asks for the next turn, as soon as the outcome of this one calls for it.
+func (r *reader) endTurn(ctx context.Context, outcome error) {
+	r.source.mu.Lock()
+	defer r.source.mu.Unlock()
+	defer r.lane.queue.Done(r)
+	interrupted := ctx.Err() != nil
+	r.cancelTurn()
+	r.cancelTurn = nil
+	if r.state.Running && !r.stopped {
+		r.setMode(metrics.Polled)
+	} else {
+		r.setMode("")
+		r.log.freeBudgets()
+	}
+
+	pause := pauseAfterStream
+	switch {
+	case interrupted || r.stopped:
+		return // whoever interrupted the turn has asked for the next, if one is due
+	case errors.Is(outcome, errFlood):
+		metrics.Drop(metrics.LogBytes, 1)
+		r.log.skipUntil(time.Now().Add(pauseAfterFlood))
+		pause = pauseAfterFlood
+	case errors.Is(outcome, errNoStream):
+		pause = r.lane.pollEvery
+	case outcome != nil:
+		r.retry(ctx, outcome)
+		return
+	}
+	if r.failures = 0; r.state.Running {
+		r.askForTurn(pause, r.priority())
+	}
+}
+
+func (r *reader) retry(ctx context.Context, err error) {
+	metrics.LogErrors.Inc()
+	if !isAway(err) {
+		if r.failures++; r.failures == endedAttempts {
+			log.FromContext(ctx).Error(err, "Cannot read a log",
+				"pod", r.pod.Namespace+"/"+r.pod.Name, "container", r.state.Name)
+		}
+	}
+	if r.state.Running || r.failures < endedAttempts {
+		// It goes last, or the logs of one node that does not answer would hold up all others.
+		r.askForTurn(min(longestRetry, firstRetry<<min(r.failures, 8)), math.MinInt)
+	}
+}
+
+// isAway reports whether the API server could not be reached, which says nothing about this log.
+// A timeout may just as well be the kubelet's.
+func isAway(err error) bool {
+	failure, ok := errors.AsType[*url.Error](err)
+	return ok && !failure.Timeout()
 }

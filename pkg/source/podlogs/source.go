@@ -3,122 +3,176 @@ package podlogs
 
 import (
 	"context"
+	"io"
+	"slices"
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/types"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/util/workqueue"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
 	"github.com/ownerfix/ownerfix/pkg/denial"
-	"github.com/ownerfix/ownerfix/pkg/flood"
+	"github.com/ownerfix/ownerfix/pkg/source"
 )
 
-const (
-	// streamsPerNode is half of Linux's default for inotify instances; each stream takes one from the kubelet.
-	streamsPerNode = 64
-	streamsOverall = 500
-	// parallelReads bounds the backlog reads and polls in flight.
-	parallelReads = 4
+// reviewAfterChange lets a batch of changes to an account's RBAC share one review.
+const reviewAfterChange = 250 * time.Millisecond
 
-	// reviewEvery is how often every account is reconsidered, for changes to the policy and to namespace labels.
-	reviewEvery = 5 * time.Second
-	// reviewAfterChange lets a batch of RBAC changes share one review.
-	reviewAfterChange = 250 * time.Millisecond
-)
+// view is the part of cluster.Live that says which logs to read.
+type view interface {
+	Access() *access.Index
+	Mode(access.Account) v1alpha1.Mode
+	OnModeChange(func(namespace string))
+	Accounts() []access.Account
+	Pods(access.Account) []*cluster.Pod
+	Pod(namespace, name string) *cluster.Pod
+	OnPodChange(func(*cluster.Pod)) error
+}
 
-// everyAccount in the queue asks for a review of all accounts.
-var everyAccount = access.Account{}
+// openFunc asks for a container's log.
+type openFunc func(context.Context, *cluster.Pod, *corev1.PodLogOptions) (io.ReadCloser, error)
 
 // Source keeps one reader for each container worth reading.
 type Source struct {
-	live   *cluster.Live
+	view   view
+	open   openFunc
 	record func(denial.Report)
 	// reconnect is the life of one stream.
 	reconnect time.Duration
 
-	streams *flood.Quota
-	reads   chan struct{}
-	queue   workqueue.TypedDelayingInterface[access.Account]
 	// began divides backlog from live lines.
-	began   time.Time
-	readers map[access.Account]map[containerID]*reader
-	running sync.WaitGroup
-}
+	began            time.Time
+	operators, tasks *lane
+	streams          streams
+	running          sync.WaitGroup
 
-type containerID struct {
-	pod  types.UID
-	name string
+	// mu guards readers, and the fields of each reader that say so.
+	mu sync.Mutex
+	// readers holds the accounts whose logs are read, and for each its readers by the name of their pod.
+	readers map[access.Account]map[string][]*reader
 }
 
 // New returns a Source that renews each stream after about reconnect, since a stream can stall
 // silently when its file is rotated.
 func New(live *cluster.Live, record func(denial.Report), reconnect time.Duration) *Source {
-	return &Source{
-		live: live, record: record, reconnect: reconnect,
-		streams: flood.NewQuota(streamsPerNode, streamsOverall),
-		reads:   make(chan struct{}, parallelReads),
-		queue:   workqueue.NewTypedDelayingQueue[access.Account](),
-		readers: map[access.Account]map[containerID]*reader{},
+	open := func(ctx context.Context, pod *cluster.Pod, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+		return live.Clientset.CoreV1().Pods(pod.Namespace).GetLogs(pod.Name, options).Stream(ctx)
 	}
+	return &Source{view: live, open: open, record: record, reconnect: reconnect}
 }
 
 // Run reports until ctx ends. The cluster view must be ready.
 func (s *Source) Run(ctx context.Context) error {
-	s.began = time.Now()
-	context.AfterFunc(ctx, s.queue.ShutDown)
-	s.live.Access().OnChange(func([]access.Subject) { s.queue.AddAfter(everyAccount, reviewAfterChange) })
-	if err := s.live.OnPodChange(func(pod *cluster.Pod) { s.queue.Add(pod.Account) }); err != nil {
+	ctx, cancel := context.WithCancel(ctx)
+	defer s.running.Wait()
+	defer cancel()
+	s.began, s.readers = time.Now(), map[access.Account]map[string][]*reader{}
+	s.operators, s.tasks = s.startLane(ctx, operatorLimits), s.startLane(ctx, taskLimits)
+
+	// Each item is a pattern of accounts, as access.Subject.Accounts returns them.
+	toReview := workqueue.NewTypedDelayingQueue[access.Account]()
+	context.AfterFunc(ctx, toReview.ShutDown)
+	s.view.Access().OnChange(func(subjects []access.Subject) {
+		for _, subject := range subjects {
+			if pattern, includesAny := subject.Accounts(); includesAny {
+				toReview.AddAfter(pattern, reviewAfterChange)
+			}
+		}
+	})
+	s.view.OnModeChange(func(namespace string) { toReview.Add(access.Account{Namespace: namespace}) })
+	if err := s.view.OnPodChange(s.podChanged); err != nil {
 		return err
 	}
-	defer s.running.Wait()
-	s.queue.Add(everyAccount)
 	for {
-		account, shutDown := s.queue.Get()
+		pattern, shutDown := toReview.Get()
 		if shutDown {
 			return nil
 		}
-		if account == everyAccount {
-			for _, each := range s.live.Accounts() {
-				s.review(ctx, each)
-			}
-			s.queue.AddAfter(everyAccount, reviewEvery)
-		} else {
-			s.review(ctx, account)
+		for _, account := range s.matching(pattern) {
+			s.review(account)
 		}
-		s.queue.Done(account)
+		toReview.Done(pattern)
 	}
 }
 
-// review starts, updates and stops the readers of an account's containers.
-func (s *Source) review(ctx context.Context, account access.Account) {
-	var pods []*cluster.Pod
-	if s.live.Access().CouldBeRefused(account) && s.live.Mode(account) != v1alpha1.ModeIgnore {
-		pods = s.live.Pods(account)
+func (s *Source) matching(pattern access.Account) []access.Account {
+	if pattern.Name != "" {
+		return []access.Account{pattern}
 	}
-	unwanted := s.readers[account]
-	if len(pods) == 0 && len(unwanted) == 0 {
-		return
-	}
-	wanted := map[containerID]*reader{}
-	for _, pod := range pods {
-		for _, container := range pod.Containers {
-			id := containerID{pod.UID, container.Name}
-			r := unwanted[id]
-			if r == nil {
-				r = s.startReader(ctx, pod, container)
-			}
-			r.update(container)
-			wanted[id] = r
-			delete(unwanted, id)
+	return slices.DeleteFunc(s.view.Accounts(), func(account access.Account) bool {
+		return pattern.Namespace != "" && account.Namespace != pattern.Namespace
+	})
+}
+
+func (s *Source) isWorthReading(account access.Account) bool {
+	return s.view.Access().CouldBeRefused(account) && s.view.Mode(account) != v1alpha1.ModeIgnore
+}
+
+// review starts or stops reading an account's logs, if its RBAC or mode now calls for that.
+func (s *Source) review(account access.Account) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	byPod, isRead := s.readers[account]
+	switch worthReading := s.isWorthReading(account); {
+	case worthReading && !isRead:
+		for _, pod := range s.view.Pods(account) {
+			s.setPod(account, pod.Name, pod)
+		}
+	case !worthReading:
+		for name := range byPod {
+			s.setPod(account, name, nil)
 		}
 	}
-	for _, r := range unwanted {
+}
+
+func (s *Source) podChanged(changed *cluster.Pod) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// The view may be ahead of this call, and a review may have acted on that already.
+	pod := s.view.Pod(changed.Namespace, changed.Name)
+	if pod != nil && pod.Account != changed.Account {
+		pod = nil
+	}
+	if _, isRead := s.readers[changed.Account]; isRead || s.isWorthReading(changed.Account) {
+		s.setPod(changed.Account, changed.Name, pod)
+	}
+}
+
+// setPod starts, updates and stops the readers of one pod. A nil pod has none.
+func (s *Source) setPod(account access.Account, name string, pod *cluster.Pod) {
+	old := s.readers[account][name]
+	var readers []*reader
+	if pod != nil && !isExpired(pod) {
+		for _, container := range pod.Containers {
+			i := slices.IndexFunc(old, func(r *reader) bool { return r.pod.UID == pod.UID && r.state.Name == container.Name })
+			if i < 0 {
+				readers = append(readers, s.startReader(pod, container))
+				continue
+			}
+			old[i].update(pod, container)
+			readers = append(readers, old[i])
+			old = slices.Delete(old, i, i+1)
+		}
+	}
+	for _, r := range old {
 		r.stop()
 	}
-	if s.readers[account] = wanted; len(wanted) == 0 {
-		delete(s.readers, account)
+	if len(readers) == 0 {
+		if delete(s.readers[account], name); len(s.readers[account]) == 0 {
+			delete(s.readers, account)
+		}
+		return
 	}
+	if s.readers[account] == nil {
+		s.readers[account] = map[string][]*reader{}
+	}
+	s.readers[account][name] = readers
+}
+
+// isExpired reports whether the pod ended so long ago that none of its refusals would be recorded.
+func isExpired(pod *cluster.Pod) bool {
+	return pod.Ended && !pod.LastExit.IsZero() && time.Since(pod.LastExit) > source.Retention
 }
