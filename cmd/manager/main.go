@@ -3,12 +3,14 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"flag"
 	"fmt"
 	"os"
 	"runtime/debug"
 	"time"
 
+	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 	"sigs.k8s.io/controller-runtime/pkg/log"
@@ -28,39 +30,66 @@ func main() {
 	}
 }
 
-func run() error {
-	var options controllers.Options
-	var logging zap.Options
-	base := manager.Options{LeaderElectionID: "ownerfix", LeaderElectionReleaseOnCancel: true}
-	base.Metrics.SecureServing, base.Metrics.FilterProvider = true, metrics.Guard
+// settings are what the flags say.
+type settings struct {
+	base     manager.Options
+	options  controllers.Options
+	election election
+	logging  zap.Options
+}
 
-	flag.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "ownerfix-system"), "The namespace in which ownerfix is installed.")
-	flag.BoolVar(&base.LeaderElection, "leader-elect", true, "Let only one replica read logs and write grants.")
-	flag.StringVar(&base.Metrics.BindAddress, "metrics-bind-address", ":8443", "Where to serve metrics over HTTPS; 0 turns them off.")
-	flag.StringVar(&base.Metrics.CertDir, "metrics-cert-dir", "/etc/ownerfix/metrics", "The directory with the metrics server's tls.crt and tls.key. Without them it signs its own.")
-	flag.BoolVar(&options.Monitoring, "monitoring", true, "Keep a ServiceMonitor and a PrometheusRule, where the cluster serves those kinds.")
-	flag.StringVar(&base.HealthProbeBindAddress, "health-probe-bind-address", ":8081", "Where to serve /healthz and /readyz.")
-	flag.StringVar(&base.PprofBindAddress, "pprof-bind-address", "", "Where to serve profiles, without authentication. Empty turns them off.")
-	flag.DurationVar(&options.Settle, "settle-time", attribution.DefaultSettle, "How long after a grant a repeated refusal does not yet disprove it.")
-	flag.DurationVar(&options.Grace, "grace-period", 5*time.Minute, "How long an automatic grant stays once the safety rule stops holding.")
-	flag.DurationVar(&options.Batch, "batch-period", 30*time.Second, "How long repeats of a known refusal may go unwritten.")
-	flag.DurationVar(&options.Reconnect, "log-reconnect-period", time.Minute, "How often a log stream is renewed, in case it has stalled.")
-	flag.StringVar(&options.Witness.Address, "witness-bind-address", ":9443", "Where to serve the witness, once it has credentials.")
-	flag.StringVar(&options.Witness.Dir, "witness-dir", "/etc/ownerfix/witness", "The directory with the witness's tokens, tls.crt and tls.key. Without them the witness is off.")
-	flag.StringVar(&options.GitCredentials, "git-credentials-dir", "/etc/ownerfix/git", "The directory at which the Secret ownerfix-git is mounted.")
-	flag.StringVar(&options.TrustedCA, "trusted-ca-file", "/etc/ownerfix/trusted-ca/ca-bundle.crt", "More CAs to trust for Git, if the file exists.")
-	flag.DurationVar(&options.GitPoll, "git-poll-period", 30*time.Second, "How often the forge is asked what became of the pull requests.")
-	logging.BindFlags(flag.CommandLine)
+func (s *settings) bindFlags(flags *flag.FlagSet) {
+	base, options := &s.base, &s.options
+	flags.StringVar(&options.Namespace, "namespace", cmp.Or(os.Getenv("POD_NAMESPACE"), "ownerfix-system"),
+		"The namespace in which ownerfix is installed.")
+	flags.BoolVar(&base.LeaderElection, "leader-elect", true, "Let only one replica read logs and write grants.")
+	s.election.bindFlags(flags)
+	flags.StringVar(&base.Metrics.BindAddress, "metrics-bind-address", ":8443",
+		"Where to serve metrics over HTTPS; 0 turns them off.")
+	flags.StringVar(&base.Metrics.CertDir, "metrics-cert-dir", "/etc/ownerfix/metrics",
+		"The directory with the metrics server's tls.crt and tls.key. Without them it signs its own.")
+	flags.BoolVar(&options.Monitoring, "monitoring", true,
+		"Keep a ServiceMonitor and a PrometheusRule, where the cluster serves those kinds.")
+	flags.StringVar(&base.HealthProbeBindAddress, "health-probe-bind-address", ":8081",
+		"Where to serve /healthz and /readyz.")
+	flags.StringVar(&base.PprofBindAddress, "pprof-bind-address", "",
+		"Where to serve profiles, without authentication. Empty turns them off.")
+	flags.DurationVar(&options.Settle, "settle-time", attribution.DefaultSettle,
+		"How long after a grant a repeated refusal does not yet disprove it.")
+	flags.DurationVar(&options.Grace, "grace-period", 5*time.Minute,
+		"How long an automatic grant stays once the safety rule stops holding.")
+	flags.DurationVar(&options.Batch, "batch-period", 30*time.Second,
+		"How long repeats of a known refusal may go unwritten.")
+	flags.DurationVar(&options.Reconnect, "log-reconnect-period", time.Minute,
+		"How often a log stream is renewed, in case it has stalled.")
+	flags.StringVar(&options.Witness.Address, "witness-bind-address", ":9443",
+		"Where to serve the witness, once it has credentials.")
+	flags.StringVar(&options.Witness.Dir, "witness-dir", "/etc/ownerfix/witness",
+		"The directory with the witness's tokens, tls.crt and tls.key. Without them the witness is off.")
+	flags.StringVar(&options.GitCredentials, "git-credentials-dir", "/etc/ownerfix/git",
+		"The directory at which the Secret ownerfix-git is mounted.")
+	flags.StringVar(&options.TrustedCA, "trusted-ca-file", "/etc/ownerfix/trusted-ca/ca-bundle.crt",
+		"More CAs to trust for Git, if the file exists.")
+	flags.DurationVar(&options.GitPoll, "git-poll-period", 30*time.Second,
+		"How often the forge is asked what became of the pull requests.")
+	s.logging.BindFlags(flags)
+}
+
+func run() error {
+	var s settings
+	s.bindFlags(flag.CommandLine)
 	flag.Parse()
+	if err := s.election.validate(); err != nil {
+		return err
+	}
 
 	// The heap is mostly caches that never shrink, and the process is mostly idle: collecting
 	// early costs little, and Go's default would let the heap double.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
 	}
-	log.SetLogger(zap.New(zap.UseFlagOptions(&logging)))
+	log.SetLogger(zap.New(zap.UseFlagOptions(&s.logging)))
 	klog.SetLogger(log.Log)
-	base.LeaderElectionNamespace = options.Namespace
 
 	cluster, err := config.GetConfig()
 	if err != nil {
@@ -68,9 +97,21 @@ func run() error {
 	}
 	ctx := signals.SetupSignalHandler()
 	if flag.NArg() > 0 {
-		return runWitnessCommand(ctx, cluster, options.Namespace, flag.Args())
+		return runWitnessCommand(ctx, cluster, s.options.Namespace, flag.Args())
 	}
-	mgr, err := controllers.NewManager(ctx, cluster, base, options)
+	return runManager(ctx, cluster, s)
+}
+
+func runManager(ctx context.Context, cluster *rest.Config, s settings) error {
+	if err := awaitAPIServer(ctx, cluster, s.base.HealthProbeBindAddress); err != nil || ctx.Err() != nil {
+		return err
+	}
+	s.base.Metrics.SecureServing, s.base.Metrics.FilterProvider = true, metrics.Guard
+	lease := s.election.configure(&s.base)
+	mgr, err := controllers.NewManager(ctx, cluster, s.base, s.options)
+	if err == nil {
+		err = lease.connect(mgr, s.options.Namespace)
+	}
 	if err != nil {
 		return fmt.Errorf("setting up: %w", err)
 	}

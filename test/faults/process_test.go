@@ -4,11 +4,15 @@ import (
 	"math/rand/v2"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ownerfix/ownerfix/test/forges"
 	"github.com/ownerfix/ownerfix/test/testenv"
@@ -50,10 +54,14 @@ func TestKilledAtFiftyRandomMoments(t *testing.T) {
 
 func TestLeaderFailover(t *testing.T) {
 	tr := newTrial(t)
-	leader := tr.startManager("--leader-elect")
+	forgetLeader(t)
+	short := []string{
+		"--leader-elect", "--leader-elect-lease-duration=15s", "--leader-elect-renew-deadline=12s", "--leader-elect-retry-period=2s",
+	}
+	leader := tr.startManager(short...)
 	first := newPatient(t, "Widget")
 	tr.awaitCure(first)
-	follower := tr.startManager("--leader-elect")
+	follower := tr.startManager(short...)
 
 	midway := newPatient(t, "Gadget")
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, midway.Grants(c)) })
@@ -63,17 +71,60 @@ func TestLeaderFailover(t *testing.T) {
 	assert.Contains(t, strings.ToLower(follower.Log()), "acquired lease")
 }
 
-func TestAPIServerRestart(t *testing.T) {
+// forgetLeader spares a test the wait for the lease of a manager that an earlier test killed.
+func forgetLeader(t *testing.T) {
+	t.Helper()
+	require.NoError(t, client.IgnoreNotFound(env.Client.Delete(t.Context(), newLease())))
+}
+
+func newLease() *coordinationv1.Lease {
+	return &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: testenv.Controller.Namespace, Name: "ownerfix"}}
+}
+
+func readLease(t *testing.T) coordinationv1.LeaseSpec {
+	t.Helper()
+	lease := newLease()
+	require.NoError(t, env.Client.Get(t.Context(), client.ObjectKeyFromObject(lease), lease))
+	return lease.Spec
+}
+
+// One manager leads through the outage, and another starts during it. Then the first is rolled out.
+func TestAnAPIServerThatIsAway(t *testing.T) {
 	tr := newTrial(t)
-	manager := tr.startManager()
+	forgetLeader(t)
+	leader := tr.startManager("--leader-elect")
 	before := newPatient(t, "Widget")
 	tr.awaitCure(before)
 	midway := newPatient(t, "Gadget")
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, midway.Grants(c)) })
+	held := readLease(t)
+	require.EqualValues(t, 137, *held.LeaseDurationSeconds)
+	kubeconfig, err := env.KubeconfigFor(t.Context(), testenv.Controller)
+	require.NoError(t, err)
 
 	require.NoError(t, env.ControlPlane.APIServer.Stop())
-	require.NoError(t, env.ControlPlane.APIServer.Start())
+	restart := sync.OnceValue(env.ControlPlane.APIServer.Start)
+	t.Cleanup(func() { assert.NoError(t, restart()) })
+	latecomer, err := env.LaunchManager(t.Context(),
+		testenv.ManagerOptions{Kubeconfig: kubeconfig, Args: append(tr.args, "--leader-elect")})
+	require.NoError(t, err)
+	t.Cleanup(latecomer.Stop)
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, latecomer.Log(), "Waiting for the API server")
+		assert.Contains(c, leader.Log(), "Error retrieving lease lock", "the leader has missed a renewal")
+	})
+	_, err = testenv.Get(t.Context(), "http://"+latecomer.Probes+"/healthz", "")
+	require.NoError(t, err)
+	_, err = testenv.Get(t.Context(), "http://"+latecomer.Probes+"/readyz", "")
+	require.ErrorContains(t, err, "waiting for the API server")
+	require.NoError(t, restart())
 
+	require.NoError(t, latecomer.AwaitReady(t.Context()))
 	tr.awaitCure(before, midway, newPatient(t, "Widget"))
-	assert.False(t, manager.Exited())
+	require.False(t, leader.Exited(), leader.Log())
+	assert.Equal(t, *held.HolderIdentity, *readLease(t).HolderIdentity)
+
+	leader.Stop()
+	assert.NotEqual(t, *held.HolderIdentity, *readLease(t).HolderIdentity, "a clean stop releases the lease")
+	tr.awaitCure(newPatient(t, "Widget"))
 }
