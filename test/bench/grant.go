@@ -119,8 +119,8 @@ func measureLatency(ctx context.Context) ([]figure, error) {
 			}
 		}
 		return []figure{
-			ratio("grant_latency_vs_floor", 10, median(named), median(floor), "floor"),
-			ratio("grant_latency_vs_confined_floor", noTarget, median(named), median(confined), "floor"),
+			ratio("grant_latency_vs_floor", noTarget, median(named), median(floor), "floor"),
+			ratio("grant_latency_vs_confined_floor", 1.2, median(named), median(confined), "confined floor"),
 			ratio("grant_latency_no_hint_vs_floor", noTarget, median(bare), median(floor), "floor"),
 		}, nil
 	})

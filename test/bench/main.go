@@ -41,6 +41,9 @@ var measurements = []struct {
 	{"writes", measureWrites},
 	{"flood", measureFlood},
 	{"memory", measureMemory},
+	{"pipelines", measurePipelines},
+	{"outage", measureOutage},
+	{"kubelet", measureKubelet},
 	{"witness", measureWitness},
 }
 
@@ -54,7 +57,7 @@ func main() {
 	only := flag.String("only", "", "Run only the measurements whose name matches this expression.")
 	output := flag.String("o", filepath.Join(testenv.Root(), "bin", "bench.json"), "Where to write the figures.")
 	flag.StringVar(&profiles, "profiles", "", "A directory for the manager's heap and CPU profiles.")
-	flag.BoolVar(&measureGrowth, "growth", true, "Measure memory on ten times the cluster too, which takes minutes.")
+	flag.BoolVar(&measureGrowth, "growth", true, "Measure memory with 15,000 and 50,000 pods too, which takes minutes.")
 	flag.Parse()
 	if err := run(*only, *output); err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -76,7 +79,9 @@ func run(only, output string) error {
 			continue
 		}
 		fmt.Fprintln(os.Stderr, "Measuring", m.name)
+		began := time.Now()
 		measured, err := m.measure(ctx)
+		fmt.Fprintln(os.Stderr, "That took", time.Since(began).Round(time.Second))
 		if figures = append(figures, measured...); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", m.name, err))
 		}
@@ -117,5 +122,6 @@ func median(times []time.Duration) time.Duration {
 
 // ratio is the figure for a time beside its yardstick.
 func ratio(key string, target float64, ours, theirs time.Duration, yardstick string) figure {
-	return figure{key, float64(ours) / float64(theirs), target, fmt.Sprintf("%.1f ms, %s %.1f ms", 1e3*ours.Seconds(), yardstick, 1e3*theirs.Seconds())}
+	detail := fmt.Sprintf("%.1f ms, %s %.1f ms", 1e3*ours.Seconds(), yardstick, 1e3*theirs.Seconds())
+	return figure{key, float64(ours) / float64(theirs), target, detail}
 }

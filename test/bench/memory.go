@@ -5,51 +5,130 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
-	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
-	"github.com/ownerfix/ownerfix/pkg/grant"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
 const (
-	logStreams = 200
-	nodes      = 10
+	logStreams       = 200
+	nodes            = 10
+	eventsPerProject = 100
 	// Each stream carries ten lines a second for this long.
 	logFor = 20 * time.Second
 )
 
+// memorySteps grow one cluster. Their order saves restarts of the API server.
+var memorySteps = []struct {
+	key       string
+	pods      int
+	watchList bool
+	target    float64
+}{
+	{"rss_watch_list_mib", 5000, true, 80},
+	{"rss_mib", 5000, false, 80},
+	{"rss_15k_pods_mib", 15_000, false, 96},
+	{"rss_15k_pods_watch_list_mib", 15_000, true, 96},
+	{"rss_50k_pods_watch_list_mib", 50_000, true, 192},
+	{"rss_50k_pods_mib", 50_000, false, 192},
+}
+
+// withWatchList sets the API server's gate. It is off in OpenShift 4.18 and 4.20.
+func withWatchList(on bool) func(*envtest.Arguments) {
+	return func(args *envtest.Arguments) { args.Set("feature-gates", fmt.Sprint("WatchList=", on)) }
+}
+
 func measureMemory(ctx context.Context) ([]figure, error) {
-	return withRig(ctx, testenv.Options{}, func(r *rig) ([]figure, error) {
-		logs, err := r.addStreams(ctx)
-		if err != nil {
+	options := testenv.Options{Configure: withWatchList(memorySteps[0].watchList)}
+	return withRig(ctx, options, func(r *rig) (figures []figure, _ error) {
+		operator, logs, streamsErr := r.addStreams(ctx)
+		seeder, seedErr := r.addProjects(ctx)
+		if err := errors.Join(streamsErr, seedErr); err != nil {
 			return nil, err
 		}
-		base, err := r.peakAt(ctx, 0, 1, logs)
-		if err != nil {
+		if err := seeder.addEvents(ctx, eventsPerProject); err != nil {
 			return nil, err
 		}
-		figures := []figure{{"rss_mib", base, 96, fmt.Sprintf("%d pods, %d RBAC objects, %d Events, %d streams",
-			namespacesPerScale*podsPerNamespace, namespacesPerScale*rbacPerNamespace, namespacesPerScale*eventsPerNamespace, logStreams)}}
-		if !measureGrowth {
-			return figures, nil
+		pods, base := 0, 0.0
+		for _, step := range memorySteps {
+			if step.pods > pods {
+				if pods > 0 && !measureGrowth {
+					return figures, nil
+				}
+				if err := seeder.addPods(ctx, seeder.pod, pods/projects, step.pods/projects); err != nil {
+					return figures, err
+				}
+				pods = step.pods
+			}
+			if err := r.setWatchList(ctx, step.watchList); err != nil {
+				return figures, err
+			}
+			peak, err := r.peakOfNewManager(ctx, step.key, operator, logs)
+			if err != nil {
+				return figures, err
+			}
+			if step.key == "rss_mib" {
+				base = peak
+			}
+			detail := fmt.Sprintf("%d pods of %.1f KiB, watch-list %t", pods, seeder.podKiB(), step.watchList)
+			figures = append(figures, figure{step.key, peak, step.target, detail})
 		}
-		large, err := r.peakAt(ctx, 1, 10, logs)
-		if err != nil {
+		if err := seeder.addRBAC(ctx, 9*rbacPerProject); err != nil {
 			return figures, err
 		}
-		return append(figures, figure{"rss_growth_at_10x", large / base, 4, fmt.Sprintf("%.0f MiB", large)}), nil
+		peak, err := r.peakOfNewManager(ctx, "rss_growth_at_10x", operator, logs)
+		detail := fmt.Sprintf("%.0f MiB with %d pods and %d RBAC objects", peak, pods, 10*rbacPerProject*projects)
+		return append(figures, figure{"rss_growth_at_10x", peak / base, 4, detail}), err
 	})
 }
 
-func (r *rig) addStreams(ctx context.Context) ([]*testenv.Log, error) {
+// setWatchList restarts the API server, unless it already does as asked.
+func (r *rig) setWatchList(ctx context.Context, on bool) error {
+	if serves, err := r.servesWatchList(ctx); err != nil || serves == on {
+		return err
+	}
+	server := r.ControlPlane.APIServer
+	withWatchList(on)(server.Configure())
+	if err := errors.Join(server.Stop(), server.Start()); err != nil {
+		return err
+	}
+	return awaitLong(ctx, "the API server's new gate", func(ctx context.Context) error {
+		serves, err := r.servesWatchList(ctx)
+		if err == nil && serves != on {
+			err = errors.New("it has no effect")
+		}
+		return err
+	})
+}
+
+// servesWatchList fails until the API server's cache of pods is full.
+func (r *rig) servesWatchList(ctx context.Context) (bool, error) {
+	none := client.InNamespace("no-such-namespace")
+	if err := r.Client.List(ctx, &corev1.PodList{}, none); err != nil {
+		return false, err
+	}
+	watch, err := r.Client.Watch(ctx, &corev1.PodList{}, none, &client.ListOptions{Raw: &metav1.ListOptions{
+		SendInitialEvents: new(true), ResourceVersionMatch: metav1.ResourceVersionMatchNotOlderThan, AllowWatchBookmarks: true,
+	}})
+	switch {
+	case apierrors.IsInvalid(err):
+		return false, nil
+	case err != nil:
+		return false, err
+	}
+	watch.Stop()
+	return true, nil
+}
+
+func (r *rig) addStreams(ctx context.Context) (access.Account, []*testenv.Log, error) {
 	account, log, err := r.addOperator(ctx, "operator", testenv.Rules(testenv.Write, "widgets.example.com", "configmaps"))
 	for i := 0; i < nodes && err == nil; i++ {
 		err = r.AddNode(ctx, fmt.Sprint("worker-", i))
@@ -61,26 +140,24 @@ func (r *rig) addStreams(ctx context.Context) ([]*testenv.Log, error) {
 		log, err = r.RunPod(ctx, pod)
 		logs = append(logs, log)
 	}
-	return logs, err
+	return account, logs, err
 }
 
-// peakAt grows the cluster from one scale to another, and returns a new manager's peak resident
-// memory in MiB, from its start until it has read everything and made a grant.
-func (r *rig) peakAt(ctx context.Context, from, scale int, logs []*testenv.Log) (float64, error) {
-	if err := r.seed(ctx, from*namespacesPerScale, scale*namespacesPerScale); err != nil {
-		return 0, err
-	}
+// peakOfNewManager returns a manager's peak resident memory in MiB, from its start until it has read
+// everything and made a grant.
+func (r *rig) peakOfNewManager(ctx context.Context, name string, operator access.Account, logs []*testenv.Log) (float64, error) {
 	// Events are listed in order of namespace, so this one's grant shows that all have been read.
-	last := fmt.Sprint("zz-last-", scale)
+	last := "zz-" + strings.ReplaceAll(name, "_", "-")
 	err := testenv.Create(ctx, r.Client, testenv.Namespace(last), testenv.Object("Widget", last, "checkout"), &corev1.Event{
 		ObjectMeta:     metav1.ObjectMeta{Namespace: last, Name: "refused"},
 		InvolvedObject: corev1.ObjectReference{APIVersion: "example.com/v1", Kind: "Widget", Namespace: last, Name: "checkout"},
 		Message:        refusal,
 	})
-	if err != nil {
+	options, optionsErr := r.shippedOptions(ctx)
+	if err := errors.Join(err, optionsErr); err != nil {
 		return 0, err
 	}
-	manager, err := r.startManager(ctx)
+	manager, err := r.LaunchManager(ctx, options)
 	if err != nil {
 		return 0, err
 	}
@@ -94,40 +171,8 @@ func (r *rig) peakAt(ctx context.Context, from, scale int, logs []*testenv.Log) 
 			log.Print(ordinaryLine(random))
 		}
 	}
-	// A million Events can take longer than one wait allows.
-	for range 5 {
-		if err = r.awaitGrant(ctx, last); err == nil {
-			break
-		}
-	}
+	grantErr := r.awaitGrant(ctx, operator, last)
+	_, scrapeErr := r.Scrape(ctx, manager)
 	peak, peakErr := peakRSS(manager.Process.Pid)
-	return peak, errors.Join(err, peakErr, r.saveProfile(ctx, "heap?gc=1", fmt.Sprintf("heap-%dx", scale)))
-}
-
-func (r *rig) awaitGrant(ctx context.Context, namespace string) error {
-	spec := v1alpha1.RemediationSpec{
-		ServiceAccount: access.Account{Namespace: "default", Name: "operator"}, Namespace: namespace,
-		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: "widgets"}),
-	}
-	_, binding := grant.Live(grant.NewRemediation(spec, v1alpha1.Inferred))
-	return testenv.Await(ctx, "the last Event's grant", func(ctx context.Context) error {
-		return r.Client.Get(ctx, client.ObjectKeyFromObject(binding), binding)
-	})
-}
-
-// peakRSS reads Linux's high-water mark, which counts the program's own code too.
-func peakRSS(pid int) (float64, error) {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	if err != nil {
-		return 0, err
-	}
-	for line := range strings.Lines(string(status)) {
-		if profiles != "" && strings.HasPrefix(line, "Rss") {
-			fmt.Fprint(os.Stderr, line)
-		}
-	}
-	_, rest, _ := strings.Cut(string(status), "VmHWM:")
-	var kib float64
-	_, err = fmt.Sscan(rest, &kib)
-	return kib / 1024, err
+	return peak, errors.Join(grantErr, scrapeErr, peakErr, r.saveProfile(ctx, "heap?gc=1", name))
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/grant"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
@@ -41,13 +42,22 @@ func withRig(ctx context.Context, options testenv.Options, measure func(*rig) ([
 	return measure(&rig{Env: env})
 }
 
-// startManager starts the manager with the shipped Deployment's environment, and leader election on.
-func (r *rig) startManager(ctx context.Context) (_ *testenv.Manager, err error) {
-	var shipped appsv1.Deployment
-	if err := r.Client.Get(ctx, client.ObjectKey(testenv.Controller), &shipped); err != nil {
+// startManager starts the manager as it ships, and waits until it is ready.
+func (r *rig) startManager(ctx context.Context) (*testenv.Manager, error) {
+	options, err := r.shippedOptions(ctx)
+	if err != nil {
 		return nil, err
 	}
-	options := testenv.ManagerOptions{Args: []string{"--leader-elect"}}
+	return r.StartManager(ctx, options)
+}
+
+// shippedOptions give a manager the shipped Deployment's environment, and leader election.
+func (r *rig) shippedOptions(ctx context.Context) (options testenv.ManagerOptions, err error) {
+	var shipped appsv1.Deployment
+	if err := r.Client.Get(ctx, client.ObjectKey(testenv.Controller), &shipped); err != nil {
+		return options, err
+	}
+	options.Args = []string{"--leader-elect"}
 	for _, variable := range shipped.Spec.Template.Spec.Containers[0].Env {
 		if variable.Value != "" {
 			options.Env = append(options.Env, variable.Name+"="+variable.Value)
@@ -55,11 +65,12 @@ func (r *rig) startManager(ctx context.Context) (_ *testenv.Manager, err error) 
 	}
 	if profiles != "" {
 		if r.pprof, err = testenv.FreeAddress(ctx); err != nil {
-			return nil, err
+			return options, err
 		}
 		options.Args = append(options.Args, "--pprof-bind-address="+r.pprof)
 	}
-	return r.StartManager(ctx, options)
+	options.Kubeconfig, err = r.KubeconfigFor(ctx, testenv.Controller)
+	return options, err
 }
 
 // saveProfile stores one of the manager's profiles, if they were asked for.
@@ -95,8 +106,30 @@ func (r *rig) addTenants(ctx context.Context, count int) ([]string, error) {
 	return names, group.Wait()
 }
 
+// awaitGrant waits for the grant that lets the account finalize the Widgets of a namespace.
+func (r *rig) awaitGrant(ctx context.Context, account access.Account, namespace string) error {
+	spec := v1alpha1.RemediationSpec{
+		ServiceAccount: account, Namespace: namespace,
+		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: "widgets"}),
+	}
+	_, binding := grant.Live(grant.NewRemediation(spec, v1alpha1.Inferred))
+	return awaitLong(ctx, "the grant in "+namespace, func(ctx context.Context) error {
+		return r.Client.Get(ctx, client.ObjectKeyFromObject(binding), binding)
+	})
+}
+
+// awaitLong is testenv.Await for what may take minutes on a large cluster.
+func awaitLong(ctx context.Context, what string, check func(context.Context) error) (err error) {
+	for range 5 {
+		if err = testenv.Await(ctx, what, check); err == nil {
+			break
+		}
+	}
+	return err
+}
+
 func awaitFollowers(ctx context.Context, logs ...*testenv.Log) error {
-	return testenv.Await(ctx, "the logs to be followed", func(context.Context) error {
+	return awaitLong(ctx, "the logs to be followed", func(context.Context) error {
 		for i, log := range logs {
 			if log.Followers() == 0 {
 				return fmt.Errorf("log %d of %d is not", i+1, len(logs))

@@ -2,6 +2,8 @@ package main
 
 import (
 	"context"
+	_ "embed"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -10,140 +12,216 @@ import (
 	etcd "go.etcd.io/etcd/client/v3"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer/protobuf"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/client/apiutil"
+	"sigs.k8s.io/yaml"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
 const (
-	namespacesPerScale   = 100
-	podsPerNamespace     = 50
-	rbacPerNamespace     = 50
-	eventsPerNamespace   = 1000
-	accountsPerNamespace = 5
-	// etcdBatch is the most operations that etcd takes in one transaction.
-	etcdBatch = 128
+	projects = 1000
+	// rbacPerProject counts the bindings that OpenShift and its Pipelines give a project, and an admin's.
+	rbacPerProject = 5
+	// etcdBatch keeps a transaction within etcd's limits on operations and bytes.
+	etcdBatch = 100
 )
 
-// seed fills the namespaces numbered from first up to end. One object of each kind goes through the
-// API server, to gain its defaults and managed fields; its copies go straight into etcd, since a
-// million Events would otherwise take a quarter of an hour.
-func (r *rig) seed(ctx context.Context, first, end int) error {
-	model := access.Account{Namespace: fmt.Sprint("model-", first), Name: "app"}
-	rbac := testenv.RBAC(model, "model", model.Namespace, testenv.Rules(testenv.Read, "configmaps", "secrets", "pods", "deployments.apps")...)
-	role, binding := rbac[0], rbac[1].(*rbacv1.RoleBinding)
-	pod, event, account := workload(model), routineEvent(model.Namespace), testenv.ServiceAccount(model)
-	if err := testenv.Create(ctx, r.Client, testenv.Namespace(model.Namespace), account, role, binding, event); err != nil {
+//go:embed pod.yaml
+var podManifest []byte
+
+func project(n int) string { return fmt.Sprintf("team-%04d", n) }
+
+// seeder fills a cluster with projects. One object of each kind goes through the API server, to gain its
+// defaults and managed fields. Its copies go straight into etcd, which takes seconds instead of minutes.
+type seeder struct {
+	*rig
+	namespace *corev1.Namespace
+	account   *corev1.ServiceAccount
+	role      *rbacv1.Role
+	binding   *rbacv1.RoleBinding
+	pod       *corev1.Pod
+	event     *corev1.Event
+}
+
+// putFunc stores a copy of the object under the name.
+type putFunc func(resource, name string, object client.Object)
+
+// addProjects makes the projects, each with OpenShift's accounts and bindings, and no pod.
+func (r *rig) addProjects(ctx context.Context) (*seeder, error) {
+	s, err := r.newSeeder(ctx)
+	if err := errors.Join(err, r.addOpenShiftRoles(ctx)); err != nil {
+		return nil, err
+	}
+	return s, s.inEachProject(ctx, func(namespace string, put putFunc) {
+		s.namespace.Labels[corev1.LabelMetadataName] = namespace
+		put("namespaces", namespace, s.namespace)
+		for _, name := range []string{"default", "builder", "deployer", "pipeline"} {
+			put("serviceaccounts", name, s.account)
+		}
+		account := func(name string) rbacv1.Subject {
+			return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name}
+		}
+		for role, subject := range map[string]rbacv1.Subject{
+			"system:image-puller":  {APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + namespace},
+			"system:image-builder": account("builder"),
+			"system:deployer":      account("deployer"),
+			"edit":                 account("pipeline"),
+			"admin":                {APIGroup: rbacv1.GroupName, Kind: rbacv1.UserKind, Name: "admin-of-" + namespace},
+		} {
+			s.binding.RoleRef.Kind, s.binding.RoleRef.Name, s.binding.Subjects[0] = "ClusterRole", role, subject
+			put("rolebindings", role, s.binding)
+		}
+	})
+}
+
+func (r *rig) newSeeder(ctx context.Context) (*seeder, error) {
+	model := access.Account{Namespace: "model", Name: "default"}
+	rules := testenv.Rules(testenv.Read, "configmaps", "secrets", "pods", "deployments.apps")
+	rbac := testenv.RBAC(model, "model", model.Namespace, rules...)
+	s := &seeder{
+		rig: r, namespace: testenv.Namespace(model.Namespace), account: testenv.ServiceAccount(model),
+		role: rbac[0].(*rbacv1.Role), binding: rbac[1].(*rbacv1.RoleBinding), event: routineEvent(model.Namespace),
+	}
+	s.namespace.Labels = map[string]string{
+		"pod-security.kubernetes.io/audit": "restricted", "pod-security.kubernetes.io/audit-version": "latest",
+		"pod-security.kubernetes.io/warn": "restricted", "pod-security.kubernetes.io/warn-version": "latest",
+	}
+	s.namespace.Annotations = map[string]string{
+		"openshift.io/sa.scc.mcs": "s0:c26,c15", "openshift.io/sa.scc.uid-range": "1000680000/10000",
+		"openshift.io/sa.scc.supplemental-groups": "1000680000/10000", "openshift.io/requester": "admin",
+	}
+	if err := yaml.UnmarshalStrict(podManifest, &s.pod); err != nil {
+		return nil, err
+	}
+	s.pod.Namespace, s.pod.Spec.ServiceAccountName = model.Namespace, model.Name
+	status := s.pod.Status
+	if err := testenv.Create(ctx, r.Client, s.namespace, s.account, s.role, s.binding, s.event, s.pod); err != nil {
+		return nil, err
+	}
+	s.pod.Status = status
+	return s, r.Client.Status().Update(ctx, s.pod, client.FieldOwner("kubelet"))
+}
+
+// addOpenShiftRoles also fills "edit" and "admin", which is otherwise the controller manager's job.
+func (r *rig) addOpenShiftRoles(ctx context.Context) error {
+	var roles rbacv1.ClusterRoleList
+	if err := r.Client.List(ctx, &roles); err != nil {
 		return err
 	}
-	if _, err := r.RunPod(ctx, pod); err != nil {
-		return err
+	rules := testenv.Rules(testenv.Write, "widgets.example.com")
+	for _, role := range roles.Items {
+		if role.Name == "system:aggregate-to-edit" || role.Name == "system:aggregate-to-view" {
+			rules = slices.Concat(role.Rules, rules)
+		}
 	}
-	store, err := etcd.New(etcd.Config{Endpoints: []string{r.ControlPlane.Etcd.URL.String()}})
+	var errs []error
+	for _, role := range roles.Items {
+		if role.Name == "edit" || role.Name == "admin" {
+			role.Rules = rules
+			errs = append(errs, r.Client.Update(ctx, &role))
+		}
+	}
+	for name, rules := range map[string][]rbacv1.PolicyRule{
+		"system:image-puller":  testenv.Rules([]string{"get"}, "imagestreams/layers.image.openshift.io"),
+		"system:image-builder": testenv.Rules([]string{"create"}, "imagestreams.image.openshift.io"),
+		"system:deployer":      testenv.Rules(testenv.Edit, "pods", "replicationcontrollers"),
+	} {
+		errs = append(errs, r.Client.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules}))
+	}
+	return errors.Join(errs...)
+}
+
+// podKiB returns the size of a seeded pod as JSON.
+func (s *seeder) podKiB() float64 {
+	text, _ := json.Marshal(s.pod) // it came from the API server as JSON
+	return float64(len(text)) / 1024
+}
+
+// addPods gives each project the copies of pod that are numbered from first up to end.
+func (s *seeder) addPods(ctx context.Context, pod *corev1.Pod, first, end int) error {
+	return s.inEachProject(ctx, func(_ string, put putFunc) {
+		for i := first; i < end; i++ {
+			put("pods", podName(pod, i), pod)
+		}
+	})
+}
+
+func podName(model *corev1.Pod, i int) string { return fmt.Sprintf("%s%05d", model.GenerateName, i) }
+
+func (s *seeder) addEvents(ctx context.Context, perProject int) error {
+	return s.inEachProject(ctx, func(namespace string, put putFunc) {
+		s.event.InvolvedObject.Namespace = namespace
+		for i := range perProject {
+			put("events", fmt.Sprintf("storefront.%016x", i), s.event)
+		}
+	})
+}
+
+// addRBAC gives each project that many more objects: Roles, their bindings, and one Role over if the count is odd.
+func (s *seeder) addRBAC(ctx context.Context, perProject int) error {
+	return s.inEachProject(ctx, func(namespace string, put putFunc) {
+		s.binding.Subjects[0] = rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: "default"}
+		for i := range perProject {
+			name := fmt.Sprint("storefront-reader-", i/2)
+			if s.binding.RoleRef.Kind, s.binding.RoleRef.Name = "Role", name; i%2 == 0 {
+				put("roles", name, s.role)
+			} else {
+				put("rolebindings", name, s.binding)
+			}
+		}
+	})
+}
+
+// inEachProject stores what fill puts, and waits until the API server's cache holds the last of it.
+func (s *seeder) inEachProject(ctx context.Context, fill func(namespace string, put putFunc)) error {
+	store, err := etcd.New(etcd.Config{Endpoints: []string{s.ControlPlane.Etcd.URL.String()}})
 	if err != nil {
 		return err
 	}
 	defer store.Close()
-
-	for n := first; n < end; n++ {
-		s := seeder{scheme: r.Client.Scheme(), namespace: fmt.Sprintf("team-%04d", n)}
-		accountName := func(i int) string { return fmt.Sprint("app-", i%accountsPerNamespace) }
-		for i := range accountsPerNamespace {
-			s.put("serviceaccounts", accountName(i), account)
-		}
-		for i := range podsPerNamespace {
-			pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = accountName(i), accountName(i)
-			s.put("pods", fmt.Sprintf("storefront-7c9f8d6b54-%05d", i), pod)
-		}
-		for i := range rbacPerNamespace / 2 {
-			name := fmt.Sprint("storefront-reader-", i)
-			binding.RoleRef.Name, binding.Subjects[0].Namespace, binding.Subjects[0].Name = name, s.namespace, accountName(i)
-			s.put("roles", name, role)
-			s.put("rolebindings", name, binding)
-		}
-		for i := range eventsPerNamespace {
-			event.InvolvedObject.Namespace = s.namespace
-			s.put("events", fmt.Sprintf("storefront.%016x", i), event)
-		}
-		if err := errors.Join(s.err, r.Client.Create(ctx, testenv.Namespace(s.namespace))); err != nil {
-			return err
-		}
-		for batch := range slices.Chunk(s.puts, etcdBatch) {
-			if _, err := store.Txn(ctx).Then(batch...).Commit(); err != nil {
+	scheme := s.Client.Scheme()
+	var last client.Object
+	for n := range projects {
+		var puts []etcd.Op
+		fill(project(n), func(resource, name string, object client.Object) {
+			if object.SetName(name); resource != "namespaces" {
+				object.SetNamespace(project(n))
+			}
+			object.SetUID(uuid.NewUUID())
+			object.SetResourceVersion("")
+			kind, kindErr := apiutil.GVKForObject(object, scheme)
+			object.GetObjectKind().SetGroupVersionKind(kind)
+			encoded, encodeErr := runtime.Encode(protobuf.NewSerializer(scheme, scheme), object)
+			puts = append(puts, etcd.OpPut(path.Join("/registry", resource, object.GetNamespace(), name), string(encoded)))
+			last, err = object, errors.Join(err, kindErr, encodeErr)
+		})
+		for batch := range slices.Chunk(puts, etcdBatch) {
+			_, commitErr := store.Txn(ctx).Then(batch...).Commit()
+			if err := errors.Join(err, commitErr); err != nil {
 				return err
 			}
 		}
 	}
-	return r.checkSeeded(ctx, fmt.Sprintf("team-%04d", end-1))
-}
-
-// checkSeeded makes sure that the API server serves what was put in behind its back.
-func (r *rig) checkSeeded(ctx context.Context, namespace string) error {
-	return testenv.Await(ctx, "the seeded objects to be served", func(ctx context.Context) error {
-		var pods corev1.PodList
-		var events corev1.EventList
-		var roles rbacv1.RoleList
-		var bindings rbacv1.RoleBindingList
-		in := client.InNamespace(namespace)
-		err := errors.Join(r.Client.List(ctx, &pods, in), r.Client.List(ctx, &events, in), r.Client.List(ctx, &roles, in), r.Client.List(ctx, &bindings, in))
-		got := []int{len(pods.Items), len(events.Items), len(roles.Items) + len(bindings.Items)}
-		if want := []int{podsPerNamespace, eventsPerNamespace, rbacPerNamespace}; err == nil && !slices.Equal(got, want) {
-			err = fmt.Errorf("%s has %v pods, Events and RBAC objects, not %v", namespace, got, want)
-		}
-		return err
+	fromCache := &client.GetOptions{Raw: &metav1.GetOptions{ResourceVersion: "0"}}
+	return awaitLong(ctx, "the seeded objects to be served", func(ctx context.Context) error {
+		return s.Client.Get(ctx, client.ObjectKeyFromObject(last), last.DeepCopyObject().(client.Object), fromCache)
 	})
-}
-
-// seeder encodes one namespace's objects as the API server stores them.
-type seeder struct {
-	scheme    *runtime.Scheme
-	namespace string
-	puts      []etcd.Op
-	err       error
-}
-
-func (s *seeder) put(resource, name string, object client.Object) {
-	object.SetNamespace(s.namespace)
-	object.SetName(name)
-	object.SetUID(uuid.NewUUID())
-	object.SetResourceVersion("")
-	kind, kindErr := apiutil.GVKForObject(object, s.scheme)
-	object.GetObjectKind().SetGroupVersionKind(kind)
-	encoded, err := runtime.Encode(protobuf.NewSerializer(s.scheme, s.scheme), object)
-	s.err = errors.Join(s.err, kindErr, err)
-	s.puts = append(s.puts, etcd.OpPut(path.Join("/registry", resource, s.namespace, name), string(encoded)))
-}
-
-// workload returns an everyday pod with two containers.
-func workload(account access.Account) *corev1.Pod {
-	pod := testenv.Pod(account, "model")
-	pod.Labels = map[string]string{"app.kubernetes.io/name": "storefront", "app.kubernetes.io/version": "4.2.0", "pod-template-hash": "7c9f8d6b54"}
-	pod.Annotations = map[string]string{"openshift.io/scc": "restricted-v2", "k8s.v1.cni.cncf.io/network-status": fmt.Sprintf("%0400d", 0)}
-	pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: "apps/v1", Kind: "ReplicaSet", Name: "storefront-7c9f8d6b54", UID: uuid.NewUUID(), Controller: new(true)}}
-	main := &pod.Spec.Containers[0]
-	main.Resources.Requests = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("100m"), corev1.ResourceMemory: resource.MustParse("256Mi")}
-	for i := range 10 {
-		main.Env = append(main.Env, corev1.EnvVar{Name: fmt.Sprint("STOREFRONT_SETTING_", i), Value: "a value of ordinary length"})
-	}
-	sidecar := *main.DeepCopy()
-	sidecar.Name = "proxy"
-	pod.Spec.Containers = append(pod.Spec.Containers, sidecar)
-	return pod
 }
 
 func routineEvent(namespace string) *corev1.Event {
 	return &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: namespace, Name: "model"},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: "storefront-7c9f8d6b54-00000", UID: uuid.NewUUID()},
-		Source:         corev1.EventSource{Component: "kubelet", Host: testenv.Node},
-		Type:           corev1.EventTypeWarning, Reason: "Unhealthy", Count: 3, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
+		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "model"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: "storefront-7c9f8d6b54-00000", UID: uuid.NewUUID(),
+		},
+		Source: corev1.EventSource{Component: "kubelet", Host: testenv.Node},
+		Type:   corev1.EventTypeWarning, Reason: "Unhealthy", Count: 3, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
 		Message: `Readiness probe failed: Get "http://10.128.2.14:8080/healthz": context deadline exceeded`,
 	}
 }

@@ -9,8 +9,10 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/uuid"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/source/witness/setup"
@@ -18,19 +20,31 @@ import (
 )
 
 const (
-	// The webhook is in or out for a block, in the order in, out, out, in, so that drift falls on both alike.
-	witnessBlocks  = 48
+	witnessBlocks  = 96
 	writesPerBlock = 25
 )
 
+// webhookState is what is registered during a block of writes.
+type webhookState int
+
+const (
+	noWebhook webhookState = iota
+	witnessWebhook
+	// trivialWebhook is the witness's registration with a match condition that compares two strings.
+	trivialWebhook
+)
+
+// blockOrder lets drift fall on all alike. Every other block is the witness's, since only its coming
+// and going can be seen.
+var blockOrder = []webhookState{witnessWebhook, noWebhook, witnessWebhook, trivialWebhook}
+
 // writer makes one kind of healthy create, over and over.
 type writer struct {
-	key    string
-	target float64
-	client client.Client
-	child  *corev1.ConfigMap
-	// times is keyed by whether the webhook was in.
-	times map[bool][]time.Duration
+	// keyVsNone and keyVsTrivial name its figures. The second may be empty.
+	keyVsNone, keyVsTrivial string
+	client                  client.Client
+	child                   *corev1.ConfigMap
+	times                   map[webhookState][]time.Duration
 }
 
 func measureWitness(ctx context.Context) ([]figure, error) {
@@ -48,30 +62,46 @@ func measureWitness(ctx context.Context) ([]figure, error) {
 		if err := r.Client.Get(ctx, client.ObjectKey{Name: setup.Name}, webhook); err != nil {
 			return nil, err
 		}
-		webhook.ResourceVersion = ""
 
 		for block := range witnessBlocks {
-			in := block%4 == 0 || block%4 == 3
-			if in {
-				err = client.IgnoreAlreadyExists(r.Client.Create(ctx, webhook.DeepCopy()))
-			} else {
-				err = client.IgnoreNotFound(r.Client.Delete(ctx, webhook))
-			}
-			if err := errors.Join(err, witness.AwaitCalled(ctx, in)); err != nil {
+			state := blockOrder[block%len(blockOrder)]
+			if err := errors.Join(r.register(ctx, webhook, state), witness.AwaitCalled(ctx, state == witnessWebhook)); err != nil {
 				return nil, err
 			}
 			for i := range writesPerBlock * len(writers) {
-				if err := writers[i%len(writers)].write(ctx, in); err != nil {
+				if err := writers[i%len(writers)].write(ctx, state); err != nil {
 					return nil, err
 				}
 			}
 		}
 		var figures []figure
 		for _, w := range writers {
-			figures = append(figures, ratio(w.key, w.target, median(w.times[true]), median(w.times[false]), "without"))
+			ours := median(w.times[witnessWebhook])
+			figures = append(figures, ratio(w.keyVsNone, noTarget, ours, median(w.times[noWebhook]), "no webhook"))
+			if w.keyVsTrivial != "" {
+				figures = append(figures, ratio(w.keyVsTrivial, 1.1, ours, median(w.times[trivialWebhook]), "trivial webhook"))
+			}
 		}
 		return figures, nil
 	})
+}
+
+func (r *rig) register(
+	ctx context.Context, witness *admissionregistrationv1.MutatingWebhookConfiguration, state webhookState,
+) error {
+	wanted := witness.DeepCopy()
+	switch state {
+	case noWebhook:
+		return r.Client.Delete(ctx, witness)
+	case trivialWebhook:
+		wanted.Webhooks[0].MatchConditions[0].Expression = "request.operation == 'CONNECT'"
+	}
+	stored := &admissionregistrationv1.MutatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: wanted.Name}}
+	_, err := controllerutil.CreateOrUpdate(ctx, r.Client, stored, func() error {
+		stored.Webhooks = wanted.Webhooks
+		return nil
+	})
+	return err
 }
 
 // addWriters returns an operator's writes without and with an owner, which the match conditions keep
@@ -86,17 +116,21 @@ func (r *rig) addWriters(ctx context.Context) ([]*writer, error) {
 	plain := testenv.ConfigMap("default", "")
 	plain.GenerateName, plain.Data = "settings-", map[string]string{"app.conf": fmt.Sprintf("%1024s", "")}
 	owned := testenv.Owned(plain.DeepCopy(), owner)
-	return []*writer{
-			{"ordinary_write_with_witness", 1.1, wideClient, plain, map[bool][]time.Duration{}},
-			{"owned_write_with_witness", 1.1, wideClient, owned, map[bool][]time.Duration{}},
-			{"write_sent_to_witness", noTarget, narrowClient, owned, map[bool][]time.Duration{}},
-		}, errors.Join(wideErr, narrowErr, testenv.Create(ctx, r.Client,
-			slices.Concat(testenv.RBAC(wide, wide.Name, "", rules...), testenv.RBAC(narrow, narrow.Name, narrow.Namespace, rules...))...))
+	writers := []*writer{
+		{keyVsNone: "ordinary_write_with_witness", keyVsTrivial: "ordinary_write_vs_trivial_webhook", client: wideClient, child: plain},
+		{keyVsNone: "owned_write_with_witness", keyVsTrivial: "owned_write_vs_trivial_webhook", client: wideClient, child: owned},
+		{keyVsNone: "write_sent_to_witness", client: narrowClient, child: owned},
+	}
+	for _, w := range writers {
+		w.times = map[webhookState][]time.Duration{}
+	}
+	rbac := slices.Concat(testenv.RBAC(wide, wide.Name, "", rules...), testenv.RBAC(narrow, narrow.Name, narrow.Namespace, rules...))
+	return writers, errors.Join(wideErr, narrowErr, testenv.Create(ctx, r.Client, rbac...))
 }
 
-func (w *writer) write(ctx context.Context, in bool) error {
+func (w *writer) write(ctx context.Context, state webhookState) error {
 	child, began := w.child.DeepCopy(), time.Now()
 	err := w.client.Create(ctx, child)
-	w.times[in] = append(w.times[in], time.Since(began))
+	w.times[state] = append(w.times[state], time.Since(began))
 	return err
 }
