@@ -14,6 +14,7 @@ REPOSITORY ?= https://github.com/ownerfix/ownerfix
 MAINTAINER ?= ownerfix maintainers <maintainers@ownerfix.example>
 CREATED_AT ?= 2026-12-25T00:00:00Z
 BUNDLE_DIR ?= bundle
+CONSOLE ?= true
 
 install := test/tools/install
 controller-gen = $$($(install) go sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0)/controller-gen
@@ -62,7 +63,7 @@ generate: ## Regenerate the deep-copy code, the CRDs, the dashboards and the bun
 .PHONY: bundle
 bundle: ## Generate the OLM bundle from config/
 	go run ./test/tools/bundle -output '$(BUNDLE_DIR)' -version '$(BUNDLE_VERSION)' -image '$(IMAGE)' -bundle-image '$(BUNDLE_IMAGE)' \
-		-repository '$(REPOSITORY)' -maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)'
+		-repository '$(REPOSITORY)' -maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)' -console='$(CONSOLE)'
 
 .PHONY: verify
 verify: ## Fail if a generated file or go.mod is stale

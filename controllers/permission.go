@@ -16,8 +16,7 @@ import (
 )
 
 // howToPermit is the next step wherever the permission to write RBAC is missing.
-const howToPermit = "ownerfix may not write RBAC yet. A cluster-admin allows that by running the command that this prints, " +
-	"once the RemediationPolicy exists: oc get remediationpolicy cluster -o jsonpath='{.status.grantCommand}'"
+const howToPermit = "ownerfix may not write RBAC yet. A cluster-admin allows that with: oc ownerfix setup"
 
 // ownPermission knows whether ownerfix holds config/grant's permission, which a bundle cannot carry.
 // It reads the access index, so it costs no request and needs no restart.

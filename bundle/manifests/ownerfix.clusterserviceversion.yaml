@@ -216,6 +216,12 @@ spec:
         path: state
         x-descriptors:
         - urn:alm:descriptor:io.kubernetes.phase
+      - description: Who approved or rejected it. A decision made in this console
+          is not recorded.
+        displayName: Decided by
+        path: decidedBy
+        x-descriptors:
+        - urn:alm:descriptor:text
       - description: What to do.
         displayName: Next step
         path: nextStep
@@ -275,30 +281,25 @@ spec:
 
     ## Get started
 
-    Install it into a namespace of its own, and see what it has found:
+    Install it into a namespace of its own. As installed, ownerfix reads pod logs, Events and RBAC, and **cannot write RBAC**.
+    Download the `oc ownerfix` plugin from the console's Command Line Tools page, and as a cluster-admin run:
 
-        oc get remediations,denials
+        oc ownerfix setup     # adds the permission to grant, the admission policy that confines it, and monitoring
+        oc ownerfix status    # lists each blocked operator, and the command that fixes it
 
-    As installed, ownerfix reads pod logs, Events and RBAC, and **cannot write RBAC**. To let it grant:
-
-    1. Create the RemediationPolicy named `cluster`.
-    2. Print the command that adds the permission, together with the admission policy that confines it. Read it, and run
-       it as a cluster-admin.
-
-           oc get remediationpolicy cluster -o jsonpath='{.status.grantCommand}'
-
-    3. Set a Remediation's approval to `Approved`, or the policy's mode to `Apply`. `Apply` grants unasked only what adds
-       no power, and never to the platform's own accounts.
+    To have ownerfix grant unasked, create the RemediationPolicy named `cluster` with the mode `Apply`. It then grants only
+    what adds no power, and never to the platform's own accounts.
 
     For pull requests instead, fill in the policy's Git section and create the Secret `ownerfix-git` with the key `token`.
 
     ## Monitoring
 
-    ownerfix creates its ServiceMonitor and alerts. Turn on user-workload monitoring, and give Prometheus its token:
+    Turn on user-workload monitoring. After `oc ownerfix setup`, ownerfix creates its ServiceMonitor and alerts, and its
+    dashboard is under Observe > Dashboards.
 
-        echo '{"apiVersion":"v1","kind":"Secret","type":"kubernetes.io/service-account-token","metadata":{"name":"ownerfix-metrics-reader","annotations":{"kubernetes.io/service-account.name":"ownerfix-metrics-reader"}}}' | oc apply -n ownerfix-system -f -
+    ## Uninstall
 
-    The documentation has dashboards for the console and for Grafana.
+    `oc ownerfix uninstall` also removes the grants, and what OLM would leave behind.
   displayName: ownerfix
   icon:
   - base64data: PHN2ZyB4bWxucz0iaHR0cDovL3d3dy53My5vcmcvMjAwMC9zdmciIHZpZXdCb3g9IjAgMCA2NCA2NCI+PHJlY3Qgd2lkdGg9IjY0IiBoZWlnaHQ9IjY0IiByeD0iMTMiIGZpbGw9IiMxNzMyNGQiLz48ZyBmaWxsPSJub25lIiBzdHJva2Utd2lkdGg9IjQuNSIgc3Ryb2tlLWxpbmVjYXA9InJvdW5kIiBzdHJva2UtbGluZWpvaW49InJvdW5kIj48cGF0aCBkPSJNMjAgMjd2MTJhNiA2IDAgMCAwIDYgNmg2IiBzdHJva2U9IiNmZmYiLz48Y2lyY2xlIGN4PSIyMCIgY3k9IjE5IiByPSI3IiBzdHJva2U9IiNmZmYiLz48Y2lyY2xlIGN4PSI0NCIgY3k9IjQ0IiByPSIxMiIgZmlsbD0iIzNlY2Y4ZSIvPjxwYXRoIGQ9Im0zOC41IDQ0LjUgNCA0IDctOCIgc3Ryb2tlPSIjMTczMjRkIiBzdHJva2Utd2lkdGg9IjMuNSIvPjwvZz48L3N2Zz4K

@@ -23,7 +23,7 @@ spec:
       name: State
       type: string
     - jsonPath: .spec.serviceAccount.namespace
-      name: Account-Namespace
+      name: Account-NS
       type: string
     - jsonPath: .spec.serviceAccount.name
       name: Account

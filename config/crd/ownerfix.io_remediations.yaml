@@ -23,10 +23,13 @@ spec:
       name: State
       type: string
     - jsonPath: .spec.serviceAccount.namespace
-      name: Account-Namespace
+      name: Account-NS
       type: string
     - jsonPath: .spec.serviceAccount.name
       name: Account
+      type: string
+    - jsonPath: .status.verdict
+      name: Verdict
       type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age

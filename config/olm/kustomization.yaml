@@ -7,6 +7,7 @@ resources:
 - ../rbac
 - ../manager
 - ../monitoring
+- console.yaml
 patches:
 # OLM creates accounts after a bundle's other objects, and Kubernetes deletes a token whose account is missing.
 - patch: |

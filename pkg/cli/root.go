@@ -85,15 +85,15 @@ func (p *plugin) rootCommand(version string) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "kubectl-ownerfix",
 		Short: `Find the permission behind "cannot set blockOwnerDeletion"`,
-		Long: `Find the permission behind "cannot set blockOwnerDeletion", predict the next such refusal, and
-decide on ownerfix's proposals. Only approve and reject need ownerfix to be installed.
+		Long: `Find the permission behind "cannot set blockOwnerDeletion", predict the next such refusal, and ` +
+			`run ownerfix itself. explain and scan work without anything installed in the cluster.
 
 Exit codes:
   0  done
   1  an error: a bad flag, an unreadable file, a request that failed
   2  scan predicts a refusal
   3  explain found refusals, but needs more to name any fix
-  4  approve or reject was not confirmed`,
+  4  a change was not confirmed`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
 	root.SetIn(p.In)
@@ -108,7 +108,8 @@ Exit codes:
 		return fmt.Errorf("%w\nSee '%s --help'", err, command.CommandPath())
 	})
 	p.kube.AddFlags(root.PersistentFlags())
-	root.AddCommand(p.explainCommand(), p.scanCommand(), p.approveCommand(), p.rejectCommand(), p.versionCommand(version))
+	root.AddCommand(p.explainCommand(), p.scanCommand(), p.statusCommand(), p.approveCommand(), p.rejectCommand(),
+		p.setupCommand(), p.uninstallCommand(), p.versionCommand(version))
 	return root
 }
 
@@ -132,6 +133,8 @@ func (p *plugin) versionCommand(version string) *cobra.Command {
 	return command
 }
 
+var errNoCluster = errors.New("no cluster is configured: log in, or give --kubeconfig; explain and scan also take files")
+
 // restConfig returns the caller's cluster. Without one, client-go would try localhost.
 func (p *plugin) restConfig() (*rest.Config, error) {
 	config, err := p.kube.ToRESTConfig()
@@ -147,7 +150,7 @@ func (p *plugin) restConfig() (*rest.Config, error) {
 		named = named || cluster.Server == config.Host
 	}
 	if !named {
-		return nil, errors.New("no cluster is configured: log in, or give --kubeconfig; explain and scan also take files")
+		return nil, errNoCluster
 	}
 	config.QPS, config.Burst, config.WarningHandlerWithContext = 100, 300, rest.NoWarnings{}
 	return config, nil

@@ -1,16 +1,9 @@
 package admin
 
-import (
-	"testing"
-
-	"github.com/stretchr/testify/assert"
-
-	"github.com/ownerfix/ownerfix/test/testenv"
-)
+import "testing"
 
 func TestDayTwo(t *testing.T) {
-	kubectl(t, "apply", "--server-side", "-k", testenv.Root()+"/config/default")
-	testenv.Eventually(t, func(t *assert.CollectT) { kubectl(t, "get", "ofr,ofd,ofp") })
+	install(t)
 	startManager(t)
 	bind(t, "dana", "ownerfix-approver")
 	bind(t, "vic", "ownerfix-viewer")
@@ -20,6 +13,7 @@ func TestDayTwo(t *testing.T) {
 		"another's name is refused":          testAnothersNameIsRefused,
 		"a plain patch is not recorded":      testPlainPatch,
 		"a viewer cannot decide":             testViewerCannotDecide,
+		"status names who is blocked":        testStatus,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

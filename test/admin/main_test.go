@@ -11,10 +11,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
@@ -29,7 +32,10 @@ var (
 	usualRules = testenv.Rules(testenv.Write, "widgets.example.com", "gadgets.example.com", "configmaps")
 )
 
-const widgetGrant = "here: update widgets/finalizers"
+const (
+	image       = "registry.example.com/ownerfix:v1"
+	widgetGrant = "here: update widgets/finalizers"
+)
 
 // auditPolicy has OpenShift's default level, which records no request bodies.
 const auditPolicy = `
@@ -88,6 +94,33 @@ func bind(t *testing.T, user, role string) {
 	t.Helper()
 	kubectl(t, "create", "clusterrolebinding", user+"-"+role, "--clusterrole="+role, "--user="+user)
 	testenv.Eventually(t, func(t *assert.CollectT) { kubectl(t, "get", "remediations.ownerfix.io", "--as="+user) })
+}
+
+// install sets ownerfix up from nothing, and removes it when the test ends.
+func install(t *testing.T, flags ...string) {
+	t.Helper()
+	t.Cleanup(func() { uninstall(t) })
+	plugin(t, append([]string{"setup", "--yes", "--image=" + image}, flags...)...)
+	testenv.Eventually(t, func(t *assert.CollectT) { kubectl(t, "get", "ofr,ofd,ofp") })
+}
+
+// uninstall runs that command. Meanwhile it plays the namespace controller, but without emptying a
+// namespace, so that whatever the command missed can be found.
+func uninstall(t *testing.T, flags ...string) string {
+	t.Helper()
+	ctx, stop := context.WithCancel(context.Background())
+	defer stop()
+	go wait.UntilWithContext(ctx, func(ctx context.Context) {
+		var namespaces corev1.NamespaceList
+		_ = env.Client.List(ctx, &namespaces) // the next round tries again
+		for _, namespace := range namespaces.Items {
+			if namespace.DeletionTimestamp != nil {
+				namespace.Spec.Finalizers = nil
+				_ = env.Client.SubResource("finalize").Update(ctx, &namespace)
+			}
+		}
+	}, 200*time.Millisecond)
+	return plugin(t, append([]string{"uninstall", "--yes"}, flags...)...)
 }
 
 func startManager(t *testing.T) *testenv.Manager {

@@ -1,4 +1,3 @@
-// Package bundle holds the bundle to the community catalog's rules.
 package bundle
 
 import (
@@ -109,8 +108,11 @@ func TestSuitsBothOLMsInAnyNamespace(t *testing.T) {
 	require.NoError(t, err)
 	assert.NotContains(t, string(install), "ownerfix-system")
 	for _, object := range bundle.Objects {
-		// Each is served by every cluster, and none is the NetworkPolicy that the pipeline refuses.
-		assert.Contains(t, []string{"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "Role", "RoleBinding", "Service", "ConfigMap"}, object.GetKind())
+		// OLM takes each of these, and none is the NetworkPolicy that the pipeline refuses.
+		assert.Contains(t, []string{
+			"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "Role", "RoleBinding", "Service", "ConfigMap",
+			"ConsoleCLIDownload", "ConsoleQuickStart", "ConsoleYAMLSample",
+		}, object.GetKind())
 		assert.Empty(t, object.GetNamespace())
 		subjects, _, _ := unstructured.NestedSlice(object.Object, "subjects")
 		for _, subject := range subjects {
@@ -193,6 +195,14 @@ func TestAPublishersSettingsReachTheBundle(t *testing.T) {
 	assert.Equal(t, "true", bundle.CSV.Annotations["features.operators.openshift.io/disconnected"])
 	assert.NotRegexp(t, `localhost|ownerfix\.example|github\.com`, read(t, dir, "manifests/ownerfix.clusterserviceversion.yaml"))
 	assert.Regexp(t, `(?s)name: ownerfix.v1.2.3\n.*image: "registry.example.org/acme/bundle:v1.2.3"`, read(t, dir, "catalog-template.yaml"))
+
+	assert.Contains(t, read(t, dir, "manifests/ownerfix.consoleclidownload.yaml"), "href: https://git.example.org/acme/ownerfix/releases")
+
+	output, err = makeBundle("CONSOLE=false")
+	require.NoError(t, err, output)
+	for _, object := range load(t, dir).Objects {
+		assert.NotContains(t, object.GetKind(), "Console")
+	}
 
 	output, err = makeBundle("MAINTAINER=platform@example.org")
 	require.Error(t, err)

@@ -12,15 +12,17 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// OpenShiftCRDs returns the real CRDs of the OpenShift and OLM kinds that ownerfix reads.
+// OpenShiftCRDs returns the real CRDs of the OpenShift and OLM kinds that ownerfix reads or ships.
 func OpenShiftCRDs(ctx context.Context) (crds []*apiextensionsv1.CustomResourceDefinition, _ error) {
 	const config = "config/v1/zz_generated.crd-manifests/*_"
+	const console = "console/v1/zz_generated.crd-manifests/*_"
 	for module, patterns := range map[string][]string{
 		"github.com/openshift/api": {
 			config + "clusterversions-Default.crd.yaml", config + "infrastructures-Default.crd.yaml", config + "apiservers-Default.crd.yaml",
 			config + "proxies.crd.yaml", "authorization/v1/zz_generated.crd-manifests/*_rolebindingrestrictions.crd.yaml",
+			console + "consoleclidownloads.crd.yaml", console + "consolequickstarts.crd.yaml", console + "consoleyamlsamples.crd.yaml",
 		},
-		"github.com/operator-framework/api": {"crds/*_operatorgroups.yaml", "crds/*_clusterserviceversions.yaml"},
+		"github.com/operator-framework/api": {"crds/*_operatorgroups.yaml", "crds/*_clusterserviceversions.yaml", "crds/*_subscriptions.yaml"},
 	} {
 		list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module)
 		list.Dir, list.Stderr = Root(), os.Stderr

@@ -226,7 +226,7 @@ type Hints struct {
 // +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofd
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
-// +kubebuilder:printcolumn:name="Account-Namespace",type=string,JSONPath=`.spec.serviceAccount.namespace`
+// +kubebuilder:printcolumn:name="Account-NS",type=string,JSONPath=`.spec.serviceAccount.namespace`
 // +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccount.name`
 // +kubebuilder:printcolumn:name="Last-Seen",type=date,JSONPath=`.spec.lastSeen`
 // +kubebuilder:printcolumn:name="Child",type=string,JSONPath=`.spec.childResource.resource`,priority=1

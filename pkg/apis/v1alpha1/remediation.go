@@ -107,8 +107,9 @@ type RemediationSpec struct {
 // +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofr
 // +kubebuilder:subresource:status
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
-// +kubebuilder:printcolumn:name="Account-Namespace",type=string,JSONPath=`.spec.serviceAccount.namespace`
+// +kubebuilder:printcolumn:name="Account-NS",type=string,JSONPath=`.spec.serviceAccount.namespace`
 // +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccount.name`
+// +kubebuilder:printcolumn:name="Verdict",type=string,JSONPath=`.status.verdict`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Verb",type=string,JSONPath=`.spec.permission.verb`,priority=1
 // +kubebuilder:printcolumn:name="Resource",type=string,JSONPath=`.spec.permission.resource`,priority=1

@@ -58,7 +58,7 @@ const (
 	ReasonResourceMissing = "ResourceMissing"
 	// ReasonWrongScope (false): the resource is cluster-scoped, so a Role would not help.
 	ReasonWrongScope = "WrongScope"
-	// ReasonPermissionMissing (false): ownerfix may not write RBAC until an admin runs the policy's grantCommand.
+	// ReasonPermissionMissing (false): ownerfix may not write RBAC until an admin runs `oc ownerfix setup`.
 	ReasonPermissionMissing = "PermissionMissing"
 	// ReasonBindingRestricted (false): the namespace's RoleBindingRestrictions do not admit the account.
 	ReasonBindingRestricted = "BindingRestricted"

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"flag"
 	"fmt"
@@ -22,6 +23,8 @@ const (
 	source      = "config/olm"
 	packageName = "ownerfix"
 	channel     = "candidate"
+	// ourRepository is what the links in the source start with.
+	ourRepository = "https://github.com/ownerfix/ownerfix"
 	// openShiftVersions starts at the release whose Kubernetes is the CSV's minKubeVersion.
 	openShiftVersions = "v4.18"
 )
@@ -31,6 +34,7 @@ type release struct {
 	version                                   semver.Version
 	maintainer                                *mail.Address
 	image, bundleImage, repository, createdAt string
+	console                                   bool
 }
 
 func main() {
@@ -49,6 +53,7 @@ func main() {
 	flag.StringVar(&r.bundleImage, "bundle-image", "", "The bundle's own image, for the catalog template.")
 	flag.StringVar(&r.repository, "repository", "", "The URL of the source.")
 	flag.StringVar(&r.createdAt, "created-at", "", "The time of the release, in RFC 3339.")
+	flag.BoolVar(&r.console, "console", true, "Add the objects for OpenShift's console. OLM then needs a cluster that has one.")
 	output := flag.String("output", "bundle", "The directory to write.")
 	flag.Parse()
 	if err := run(r, *output); err != nil {
@@ -93,9 +98,15 @@ func render(r release) (map[string][]byte, error) {
 	}
 	files := map[string][]byte{}
 	for _, object := range rest {
-		if files["manifests/"+object.GetName()+"."+strings.ToLower(object.GetKind())+".yaml"], err = object.AsYAML(); err != nil {
+		if object.GetGvk().Group == "console.openshift.io" && !r.console {
+			continue
+		}
+		text, err := object.AsYAML()
+		if err != nil {
 			return nil, err
 		}
+		name := "manifests/" + object.GetName() + "." + strings.ToLower(object.GetKind()) + ".yaml"
+		files[name] = bytes.ReplaceAll(text, []byte(ourRepository), []byte(r.repository))
 	}
 	if files["manifests/"+packageName+".clusterserviceversion.yaml"], err = marshalCSV(csv); err != nil {
 		return nil, err

@@ -1,0 +1,32 @@
+// Package attention says which Remediations need a person, so that the plugin's status, the metrics and
+// the application team's Events agree.
+package attention
+
+import (
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+)
+
+// Cause returns the condition that says why the operator is still blocked: Granted if it lacks the
+// permission, or Recovered if it has it and has not got going. It returns nil if the operator works, if
+// a person has said no or has the account ignored, and while a guess is being withdrawn.
+func Cause(r *v1alpha1.Remediation) *metav1.Condition {
+	if r.IsWithdrawn() {
+		return nil
+	}
+	switch r.Status.State {
+	case v1alpha1.StateProposed, v1alpha1.StateBlocked:
+		granted := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionGranted)
+		if granted != nil && granted.Reason != v1alpha1.ReasonIgnoreMode {
+			return granted
+		}
+	case v1alpha1.StateGranted, v1alpha1.StateCovered:
+		recovered := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionRecovered)
+		if recovered != nil && (recovered.Reason == v1alpha1.ReasonStillRefused || recovered.Reason == v1alpha1.ReasonAwaitingRetry) {
+			return recovered
+		}
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package setup
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+)
+
+type action string
+
+const (
+	create action = "create"
+	update action = "update"
+	// replace is for a Job, which cannot be changed.
+	replace action = "replace"
+	remove  action = "delete"
+)
+
+// Step is one change to the cluster.
+type Step struct {
+	action action
+	object *unstructured.Unstructured
+}
+
+// String returns, for example, "create  ClusterRole ownerfix-granter".
+func (s Step) String() string { return fmt.Sprintf("%-7s %s", s.action, describe(s.object)) }
+
+func (c Cluster) take(ctx context.Context, steps ...Step) error {
+	for _, step := range steps {
+		var err error
+		if step.action == remove || step.action == replace {
+			// A Job's pods would be orphaned by default.
+			err = c.Client.Delete(ctx, step.object, client.PropagationPolicy(metav1.DeletePropagationBackground))
+			if err = client.IgnoreNotFound(err); meta.IsNoMatchError(err) {
+				err = nil
+			}
+		}
+		if step.action != remove && err == nil {
+			_, err = c.apply(ctx, step.object)
+		}
+		if err != nil {
+			return fmt.Errorf("could not %s %s, and stopped there: %w", step.action, describe(step.object), err)
+		}
+	}
+	return nil
+}
+
+// apply returns the object as the cluster then holds it. Fields that the manifest leaves out, such as
+// the witness's credentials, stay as they are.
+func (c Cluster) apply(ctx context.Context, object *unstructured.Unstructured, options ...client.ApplyOption) (*unstructured.Unstructured, error) {
+	applied := object.DeepCopy()
+	options = append(options, client.FieldOwner("ownerfix-setup"), client.ForceOwnership)
+	return applied, c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), options...)
+}
+
+// await polls until done or until its patience ends, and then only warns: nothing that follows is unsafe without it.
+func (c Cluster) await(ctx context.Context, what string, patience time.Duration, done wait.ConditionWithContextFunc) {
+	if err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, done); err != nil {
+		c.Warn(fmt.Sprintf("stopped waiting for %s: %v", what, err))
+	}
+}

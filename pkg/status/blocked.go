@@ -1,0 +1,126 @@
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/approval"
+	"github.com/ownerfix/ownerfix/pkg/attention"
+	"github.com/ownerfix/ownerfix/pkg/grant"
+)
+
+// Blocked is one thing that keeps an operator from working.
+type Blocked struct {
+	// Account is "namespace/name". Omitted, it is not known.
+	Account string `json:"account,omitempty"`
+	// Object is the Remediation or Denial, as "resource/name".
+	Object string `json:"object"`
+	// Namespace is where the permission is missing. Omitted, that is cluster-wide or not known.
+	Namespace string `json:"namespace,omitempty"`
+	// Problem says what the account lacks, as the rest of a sentence that starts with its name.
+	Problem string `json:"problem"`
+	// Since is the time of the first refusal.
+	Since metav1.Time `json:"since"`
+	// AddsPower says whether the permission would. Omitted, the permission is not known.
+	AddsPower *bool `json:"addsPower,omitempty"`
+	// Cause says why it is not fixed yet.
+	Cause string `json:"cause"`
+	// Next is the command to run.
+	Next string `json:"next"`
+}
+
+func blocked(remediations []v1alpha1.Remediation, denials []v1alpha1.Denial) []Blocked {
+	all := []Blocked{}
+	for i := range remediations {
+		if cause := attention.Cause(&remediations[i]); cause != nil {
+			all = append(all, ofRemediation(&remediations[i], cause))
+		}
+	}
+	for i := range denials {
+		// A person who was refused has seen the error, and is no operator.
+		d := &denials[i]
+		if d.Spec.User == "" && (d.Status.State == v1alpha1.DenialAmbiguous || d.Status.State == v1alpha1.DenialReported) {
+			all = append(all, ofDenial(d))
+		}
+	}
+	slices.SortFunc(all, func(a, b Blocked) int { return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Object, b.Object)) })
+	firstOfAccount := map[string]int{}
+	for i, b := range slices.Backward(all) {
+		firstOfAccount[b.Account] = i
+	}
+	slices.SortStableFunc(all, func(a, b Blocked) int { return firstOfAccount[a.Account] - firstOfAccount[b.Account] })
+	return all
+}
+
+func ofRemediation(r *v1alpha1.Remediation, cause *metav1.Condition) Blocked {
+	permission := r.Spec.Permission.String() + " " + grant.Where(r.Spec)
+	if r.Verdict() == v1alpha1.Unconfirmed {
+		permission += " (a guess)"
+	}
+	b := Blocked{
+		Account: r.Spec.ServiceAccount.String(), Object: "remediations.ownerfix.io/" + r.Name, Namespace: r.Spec.Namespace,
+		Problem: "lacks " + permission, Since: r.CreationTimestamp, Cause: cause.Message,
+	}
+	for _, evidence := range r.Status.Evidence {
+		if !evidence.FirstSeen.IsZero() && evidence.FirstSeen.Before(&b.Since) {
+			b.Since = evidence.FirstSeen
+		}
+	}
+	if safety := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionNeedsApproval); safety != nil {
+		b.AddsPower = new(safety.Reason != v1alpha1.ReasonAddsNoPower && safety.Reason != v1alpha1.ReasonPlatformAccount)
+	}
+	b.Next = "oc describe " + b.Object
+	switch cause.Reason {
+	case v1alpha1.ReasonProposeMode, v1alpha1.ReasonNeedsApproval:
+		b.Cause, b.Next = "It waits for approval.", "oc ownerfix approve "+r.Name
+		if pull := r.Status.PullRequest; pull != nil && pull.State == v1alpha1.PullRequestOpen {
+			b.Cause = "It waits for approval, or for the merge of " + pull.URL
+		}
+	case v1alpha1.ReasonNeedsAdmin:
+		b.Next = "oc ownerfix approve " + r.Name
+	case v1alpha1.ReasonPermissionMissing:
+		b.Cause, b.Next = "The controller may not write RBAC yet.", "oc ownerfix setup"
+	case v1alpha1.ReasonAwaitingRetry:
+		b.Problem, b.Cause = "now has "+permission, "It has not been seen to retry."
+		b.Next = "oc ownerfix approve --restart " + r.Name
+	case v1alpha1.ReasonStillRefused:
+		b.Problem, b.Cause = "now has "+permission, "That did not help: it is still refused."
+	}
+	return b
+}
+
+func ofDenial(d *v1alpha1.Denial) Blocked {
+	b := Blocked{
+		Object: "denials.ownerfix.io/" + d.Name, Namespace: d.Spec.Namespace, Since: d.Spec.FirstSeen,
+		Problem: "cannot write " + d.Spec.ChildResource.String(),
+	}
+	if d.Spec.Namespace != "" {
+		b.Problem += " in namespace " + d.Spec.Namespace
+	}
+	if d.Spec.ServiceAccount != nil {
+		b.Account = d.Spec.ServiceAccount.String()
+	}
+	b.Next = "oc describe " + b.Object
+	switch {
+	case d.Status.State == v1alpha1.DenialReported:
+		b.Cause = "No permission would help."
+	case b.Account == "" || d.Spec.Variant != v1alpha1.VariantFinalizers:
+		b.Cause = "The evidence does not say enough."
+	default:
+		b.Cause = "The owner is not known."
+		if candidates := approval.Candidates(d); len(candidates) > 0 {
+			b.Cause = "The owner may be " + strings.Join(candidates[:min(len(candidates), 3)], " or ") + "."
+		}
+		b.Next = fmt.Sprintf("oc ownerfix approve denial/%s --owner=OWNER", d.Name)
+		if d.Spec.Scope == v1alpha1.InUnknown {
+			b.Next += " -n NS"
+		}
+	}
+	return b
+}
