@@ -10,11 +10,25 @@ import (
 // ReleaseAnnotationPrefix starts the annotations on the objects of an OpenShift release.
 const ReleaseAnnotationPrefix = "include.release.openshift.io/"
 
+// syncedByHive labels what a managed cluster's provider has put there.
+const syncedByHive = "hive.openshift.io/managed"
+
 var (
 	// forOperators are the namespaces that OpenShift sets aside for the operators that an admin installs.
 	forOperators = []string{"openshift-operators", "openshift-operators-redhat"}
 	// alwaysPlatform are privileged by name, or have an OperatorGroup of the platform's own.
 	alwaysPlatform = []string{"openshift", "openshift-infra", "openshift-node", "openshift-monitoring", "openshift-operator-lifecycle-manager"}
+	// ofSRE hold the operators with which Red Hat runs ROSA and OpenShift Dedicated, and so have OperatorGroups.
+	// Namespaces that admins elsewhere install into, such as openshift-compliance, are known by syncedByHive instead.
+	ofSRE = []string{
+		"openshift-addon-operator", "openshift-aws-vpce-operator", "openshift-cloud-ingress-operator",
+		"openshift-custom-domains-operator", "openshift-deployment-validation-operator",
+		"openshift-managed-node-metadata-operator", "openshift-managed-upgrade-operator", "openshift-must-gather-operator",
+		"openshift-observability-operator", "openshift-ocm-agent-operator", "openshift-osd-metrics",
+		"openshift-rbac-permissions", "openshift-route-monitor-operator", "openshift-scanning", "openshift-security",
+		"openshift-splunk-forwarder-operator", "openshift-sre-pruning", "openshift-suricata", "openshift-validation-webhook",
+		"openshift-velero",
+	}
 )
 
 // IsPlatform is IsPlatformNamespace for a namespace of which only the name is known. It errs towards yes.
@@ -30,10 +44,12 @@ func IsPlatformNamespace(namespace metav1.Object, hasOperatorGroup bool) bool {
 	switch {
 	case strings.HasPrefix(name, "kube-"), slices.Contains(alwaysPlatform, name), runLevel == "0", runLevel == "1":
 		return true
+	case slices.Contains(ofSRE, name), strings.HasPrefix(name, "openshift-backplane"):
+		return true
 	case !strings.HasPrefix(name, "openshift-"), slices.Contains(forOperators, name):
 		return false
 	default:
-		return !hasOperatorGroup || isInRelease(namespace)
+		return !hasOperatorGroup || isInRelease(namespace) || namespace.GetLabels()[syncedByHive] == "true"
 	}
 }
 

@@ -13,6 +13,9 @@ func TestAnOperatorGroupMakesOnlyAnUnmarkedNamespaceOrdinary(t *testing.T) {
 	for _, namespace := range []metav1.ObjectMeta{
 		{Name: "kube-system"},
 		{Name: "openshift-monitoring"},
+		{Name: "openshift-rbac-permissions"},
+		{Name: "openshift-backplane-srep"},
+		{Name: "openshift-compliance", Labels: map[string]string{"hive.openshift.io/managed": "true"}},
 		{Name: "privileged", Labels: map[string]string{"openshift.io/run-level": "1"}},
 		{Name: "openshift-console", Annotations: map[string]string{ReleaseAnnotationPrefix + "hypershift": "true"}},
 		{Name: "openshift-console", OwnerReferences: []metav1.OwnerReference{{Kind: "ClusterVersion"}}},
