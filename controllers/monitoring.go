@@ -4,11 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	configv1 "github.com/openshift/api/config/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
@@ -18,8 +21,11 @@ import (
 	"github.com/ownerfix/ownerfix/config/monitoring"
 )
 
-// restoreMonitoringEvery stands in for watches on two objects.
-const restoreMonitoringEvery = 30 * time.Minute
+const (
+	// restoreMonitoringEvery stands in for watches on two objects.
+	restoreMonitoringEvery = 30 * time.Minute
+	lookForTokenEvery      = 2 * time.Second
+)
 
 // monitoringReconciler keeps the ServiceMonitor and the PrometheusRule, where their kinds are served.
 // No manifest can: it would fail on a cluster without them, and a bundle does not know the namespace,
@@ -38,14 +44,35 @@ func setupMonitoring(mgr manager.Manager, shared reconciler) error {
 		return err
 	}
 	shared.client = direct
+	r := &monitoringReconciler{shared}
 	return builder.ControllerManagedBy(mgr).Named("monitoring").
 		WatchesRawSource(source.Func(func(ctx context.Context, queue requestQueue) error {
 			enqueue := func() { queue.Add(request(monitoring.Service)) }
 			shared.live.OnKindsChange(enqueue)
+			go r.watchToken(ctx, r.isTokenMissing(), enqueue)
 			enqueue()
 			return shared.live.Wait(ctx)
 		})).
-		Complete(&monitoringReconciler{shared})
+		Complete(r)
+}
+
+// isTokenMissing reports whether Prometheus lacks the Secret that it scrapes with. The controller may read
+// no Secret, so its pod mounts one harmless key of that one. Without that volume nothing can be known, and
+// the token is taken to be there.
+func (r *monitoringReconciler) isTokenMissing() bool {
+	_, volumeErr := os.Stat(r.options.ScrapeSecret)
+	_, keyErr := os.Stat(filepath.Join(r.options.ScrapeSecret, corev1.ServiceAccountNamespaceKey))
+	return volumeErr == nil && keyErr != nil
+}
+
+// watchToken calls changed whenever the token comes or goes.
+func (r *monitoringReconciler) watchToken(ctx context.Context, missing bool, changed func()) {
+	wait.UntilWithContext(ctx, func(context.Context) {
+		if was := missing; r.isTokenMissing() != was {
+			missing = !was
+			changed()
+		}
+	}, lookForTokenEvery)
 }
 
 func (r *monitoringReconciler) Reconcile(ctx context.Context, _ reconcile.Request) (reconcile.Result, error) {
@@ -57,6 +84,11 @@ func (r *monitoringReconciler) Reconcile(ctx context.Context, _ reconcile.Reques
 	var errs []error
 	for _, object := range objects {
 		if _, served := catalog.ByKind(object.GetAPIVersion(), object.GetKind()); !served {
+			continue
+		}
+		// OpenShift alerts on a ServiceMonitor without its Secret, and with no scrape OwnerfixDown would fire.
+		if r.isTokenMissing() {
+			errs = append(errs, client.IgnoreNotFound(r.client.Delete(ctx, object)))
 			continue
 		}
 		// The Service owns them, so that uninstalling removes them.

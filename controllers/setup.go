@@ -41,6 +41,8 @@ type Options struct {
 	TrustedCA string
 	// Monitoring has the controller keep a ServiceMonitor and a PrometheusRule.
 	Monitoring bool
+	// ScrapeSecret is the directory that shows whether the Secret ownerfix-metrics-reader exists.
+	ScrapeSecret string
 	// Witness says where the witness listens and finds its credentials.
 	Witness witness.Options
 	// GitCredentials is the directory at which the Secret ownerfix-git is mounted.

@@ -489,6 +489,9 @@ spec:
                 - mountPath: /etc/ownerfix/metrics
                   name: metrics-tls
                   readOnly: true
+                - mountPath: /etc/ownerfix/scrape
+                  name: scrape
+                  readOnly: true
                 - mountPath: /etc/ownerfix/trusted-ca
                   name: trusted-ca
                   readOnly: true
@@ -510,6 +513,13 @@ spec:
                 secret:
                   optional: true
                   secretName: ownerfix-metrics-tls
+              - name: scrape
+                secret:
+                  items:
+                  - key: namespace
+                    path: namespace
+                  optional: true
+                  secretName: ownerfix-metrics-reader
               - configMap:
                   name: ownerfix-trusted-ca
                   optional: true

@@ -50,6 +50,8 @@ func (s *settings) bindFlags(flags *flag.FlagSet) {
 		"The directory with the metrics server's tls.crt and tls.key. Without them it signs its own.")
 	flags.BoolVar(&options.Monitoring, "monitoring", true,
 		"Keep a ServiceMonitor and a PrometheusRule, where the cluster serves those kinds.")
+	flags.StringVar(&options.ScrapeSecret, "scrape-secret-dir", "/etc/ownerfix/scrape",
+		"Where the Secret ownerfix-metrics-reader is mounted. While this directory is empty, monitoring is not set up.")
 	flags.StringVar(&base.HealthProbeBindAddress, "health-probe-bind-address", ":8081",
 		"Where to serve /healthz and /readyz.")
 	flags.StringVar(&base.PprofBindAddress, "pprof-bind-address", "",

@@ -68,6 +68,9 @@ spec:
         - name: metrics-tls
           mountPath: /etc/ownerfix/metrics
           readOnly: true
+        - name: scrape
+          mountPath: /etc/ownerfix/scrape
+          readOnly: true
         - name: trusted-ca
           mountPath: /etc/ownerfix/trusted-ca
           readOnly: true
@@ -84,6 +87,14 @@ spec:
         secret:
           secretName: ownerfix-metrics-tls
           optional: true
+      # Shows whether Prometheus's token exists, without holding it.
+      - name: scrape
+        secret:
+          secretName: ownerfix-metrics-reader
+          optional: true
+          items:
+          - key: namespace
+            path: namespace
       - name: trusted-ca
         configMap:
           name: ownerfix-trusted-ca

@@ -10,23 +10,51 @@ spec:
   - name: ownerfix
     rules:
     - alert: OwnerfixOperatorWaiting
-      expr: max by (namespace, reason) (ownerfix_remediations_waiting) > 0
+      expr: >-
+        max by (namespace, remediation, account, account_namespace, target_namespace, group, resource, state, reason)
+        (ownerfix_remediation_info{state=~"Proposed|Blocked"})
       for: 30m
       labels:
         severity: warning
       annotations:
         summary: An operator is blocked, and its fix waits for a person.
-        description: "{{ $value }} Remediations wait with the reason {{ $labels.reason }}. To list them: oc get remediations -o wide"
+        description: >-
+          {{ $labels.account_namespace }}/{{ $labels.account }} lacks a permission on {{ $labels.resource }}
+          ({{ $labels.reason }}). For the next step: oc describe remediations.ownerfix.io {{ $labels.remediation }}
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixOperatorWaiting.md
+    - alert: OwnerfixOperatorStillBroken
+      expr: >-
+        max by (namespace, remediation, account, account_namespace, target_namespace, group, resource, state, reason)
+        (ownerfix_remediation_info{state=~"Granted|Covered"})
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: An operator has its permission, and still does not work.
+        description: >-
+          {{ $labels.account_namespace }}/{{ $labels.account }} has not recovered ({{ $labels.reason }}).
+          For the next step: oc describe remediations.ownerfix.io {{ $labels.remediation }}
+        runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixOperatorStillBroken.md
     - alert: OwnerfixDenialAmbiguous
-      expr: max by (namespace) (ownerfix_denial_objects{state="Ambiguous"}) > 0
+      expr: max by (namespace, denial, account, account_namespace, target_namespace, group, resource) (ownerfix_denial_info)
       for: 30m
       labels:
         severity: warning
       annotations:
         summary: An operator is blocked, and ownerfix cannot tell which permission it lacks.
-        description: "{{ $value }} Denials are ambiguous. To list them: oc get denials"
+        description: >-
+          {{ if $labels.account }}{{ $labels.account_namespace }}/{{ $labels.account }}{{ else }}An unknown account{{ end }}
+          cannot write {{ $labels.resource }}. For the next step: oc describe denials.ownerfix.io {{ $labels.denial }}
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixDenialAmbiguous.md
+    - alert: OwnerfixTooManyBlocked
+      expr: max by (namespace, kind) (ownerfix_info_omitted) > 0
+      for: 30m
+      labels:
+        severity: warning
+      annotations:
+        summary: More operators are blocked than the other alerts can name.
+        description: "{{ $value }} objects of the kind {{ $labels.kind }} have no alert. To list all: oc ownerfix status --all"
+        runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixTooManyBlocked.md
     - alert: OwnerfixGitFailing
       expr: max by (namespace) (ownerfix_git_failing) > 0
       for: 30m
@@ -34,7 +62,7 @@ spec:
         severity: warning
       annotations:
         summary: ownerfix cannot open or update pull requests.
-        description: "The policy's GitReady condition names the cause: oc describe remediationpolicy cluster"
+        description: "The policy's GitReady condition names the cause: oc describe remediationpolicies.ownerfix.io cluster"
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixGitFailing.md
     - alert: OwnerfixDenialsDropped
       # A full Denial and an overlong line are ordinary, and seldom hide a missing permission.

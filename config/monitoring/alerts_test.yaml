@@ -1,15 +1,15 @@
 # For promtool test rules. Each alert is quiet while the trouble is young, fires, and is quiet again after it.
 rule_files: [rules.yaml]
 tests:
-- name: two replicas give one alert
+- name: two replicas give one alert, which names the operator
   interval: 1m
   input_series:
-  - series: ownerfix_remediations_waiting{pod="a", reason="NeedsApproval"}
-    values: 0x10 2x40 0x10
-  - series: ownerfix_remediations_waiting{pod="b", reason="NeedsApproval"}
-    values: 0x10 2x40 0x10
-  - series: ownerfix_remediations_waiting{pod="a", reason="ProposeMode"}
-    values: 0x62
+  - series: ownerfix_remediation_info{pod="a", account="op", account_namespace="ops", state="Proposed"}
+    values: _x10 1x40 stale
+  - series: ownerfix_remediation_info{pod="b", account="op", account_namespace="ops", state="Proposed"}
+    values: _x10 1x40 stale
+  - series: ownerfix_remediation_info{account="op", account_namespace="ops", state="Granted"}
+    values: 1x62
   promql_expr_test:
   - expr: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing"}
     eval_time: 30m
@@ -17,18 +17,35 @@ tests:
   - expr: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing"}
     eval_time: 45m
     exp_samples:
-    - labels: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing", severity="warning", reason="NeedsApproval"}
+    - labels: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing", severity="warning", account="op", account_namespace="ops", state="Proposed"}
       value: 1
   - expr: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing"}
     eval_time: 60m
     exp_samples: []
-- name: only ambiguous Denials count
+- name: granted and still broken
   interval: 1m
   input_series:
-  - series: ownerfix_denial_objects{state="Ambiguous"}
-    values: 0x10 1x40 0x10
-  - series: ownerfix_denial_objects{state="Fixed"}
-    values: 5x62
+  - series: ownerfix_remediation_info{account="op", account_namespace="ops", state="Granted"}
+    values: _x10 1x40 stale
+  - series: ownerfix_remediation_info{account="op", account_namespace="ops", state="Blocked"}
+    values: 1x62
+  promql_expr_test:
+  - expr: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing"}
+    eval_time: 20m
+    exp_samples: []
+  - expr: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing"}
+    eval_time: 45m
+    exp_samples:
+    - labels: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing", severity="warning", account="op", account_namespace="ops", state="Granted"}
+      value: 1
+  - expr: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing"}
+    eval_time: 60m
+    exp_samples: []
+- name: an ambiguous Denial names its namespace
+  interval: 1m
+  input_series:
+  - series: ownerfix_denial_info{denial="d", target_namespace="shop"}
+    values: _x10 1x40 stale
   promql_expr_test:
   - expr: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing"}
     eval_time: 30m
@@ -36,9 +53,28 @@ tests:
   - expr: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing"}
     eval_time: 45m
     exp_samples:
-    - labels: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing", severity="warning"}
+    - labels: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing", severity="warning", denial="d", target_namespace="shop"}
       value: 1
   - expr: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing"}
+    eval_time: 60m
+    exp_samples: []
+- name: some have no series
+  interval: 1m
+  input_series:
+  - series: ownerfix_info_omitted{kind="Denial"}
+    values: 0x10 7x40 0x10
+  - series: ownerfix_info_omitted{kind="Remediation"}
+    values: 0x62
+  promql_expr_test:
+  - expr: ALERTS{alertname="OwnerfixTooManyBlocked", alertstate="firing"}
+    eval_time: 30m
+    exp_samples: []
+  - expr: ALERTS{alertname="OwnerfixTooManyBlocked", alertstate="firing"}
+    eval_time: 45m
+    exp_samples:
+    - labels: ALERTS{alertname="OwnerfixTooManyBlocked", alertstate="firing", severity="warning", kind="Denial"}
+      value: 1
+  - expr: ALERTS{alertname="OwnerfixTooManyBlocked", alertstate="firing"}
     eval_time: 60m
     exp_samples: []
 - name: Git fails and recovers

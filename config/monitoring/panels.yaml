@@ -1,6 +1,22 @@
-# Both dashboards come from this list; `make generate` writes them. A panel's kind is stat, graph or
-# table, its unit is one that Grafana and the console share, and its label names a graph's lines or a
-# table's rows. Every replica reports the gauges, hence max.
+# Both dashboards come from this list; `make generate` writes them. A panel's kind is stat, graph or table, and its unit
+# is one that Grafana and the console share. A graph's label names its lines, and a table's columns are labels; value,
+# if set, heads one more for the number. Every replica reports the gauges, hence max.
+# "> 0" hides the rows and lines that are zero.
+- title: Who is blocked
+  panels:
+  - title: Operators that need attention
+    kind: table
+    columns: [account_namespace, account, resource, target_namespace, state, reason, remediation]
+    query: max by (account_namespace, account, resource, target_namespace, state, reason, remediation) (ownerfix_remediation_info)
+- title: Who is blocked for an unknown reason
+  panels:
+  - title: Ambiguous Denials
+    kind: table
+    columns: [account_namespace, account, resource, target_namespace, denial]
+    query: max by (account_namespace, account, resource, target_namespace, denial) (ownerfix_denial_info)
+  - title: Left out of these two tables
+    kind: stat
+    query: sum(max by (kind) (ownerfix_info_omitted))
 - title: What is blocked now
   panels:
   - title: Permissions still missing
@@ -16,7 +32,7 @@
   - title: Remediations
     kind: graph
     label: state
-    query: max by (state) (ownerfix_remediations)
+    query: max by (state) (ownerfix_remediations) > 0
 - title: What waits for me
   panels:
   - title: Proposals to decide
@@ -30,8 +46,9 @@
     query: max(ownerfix_denial_objects{state="Ambiguous"})
   - title: Waiting Remediations
     kind: table
-    label: reason
-    query: sort_desc(max by (reason) (ownerfix_remediations_waiting))
+    columns: [reason]
+    value: count
+    query: sort_desc(max by (reason) (ownerfix_remediations_waiting) > 0)
 - title: What was fixed, and how fast
   panels:
   - title: Grants made
@@ -47,7 +64,7 @@
   - title: Grants withdrawn in the hour before
     kind: graph
     label: reason
-    query: round(sum by (reason) (increase(ownerfix_grants_withdrawn_total[1h])))
+    query: round(sum by (reason) (increase(ownerfix_grants_withdrawn_total[1h]))) > 0
 - title: Is ownerfix healthy
   panels:
   - title: Replicas up

@@ -1,5 +1,5 @@
-// Package metrics declares ownerfix's metrics. Every label has a small, fixed set of values, and none
-// is named "namespace", which OpenShift's monitoring overwrites.
+// Package metrics declares ownerfix's metrics. Only the info metrics have labels that hold names; the others'
+// have a small, fixed set of values. No label is named "namespace", which OpenShift's monitoring overwrites.
 package metrics
 
 import (

@@ -27,6 +27,9 @@ func (States) Describe(descs chan<- *prometheus.Desc) {
 	descs <- remediationsDesc
 	descs <- waitingDesc
 	descs <- denialsDesc
+	descs <- remediationInfoDesc
+	descs <- denialInfoDesc
+	descs <- omittedDesc
 	descs <- pullRequestsDesc
 	descs <- gitFailingDesc
 }
@@ -47,6 +50,7 @@ func (s States) Collect(metrics chan<- prometheus.Metric) {
 		return
 	}
 	collectGit(metrics, remediations.Items, &policy)
+	collectInfo(metrics, remediations.Items, denials.Items)
 	count(metrics, remediationsDesc, v1alpha1.RemediationStates, remediations.Items,
 		func(r *v1alpha1.Remediation) v1alpha1.RemediationState { return r.Status.State })
 	count(metrics, waitingDesc, waitingReasons, remediations.Items, grantedReason)

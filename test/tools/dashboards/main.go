@@ -19,7 +19,8 @@ type row struct {
 }
 
 type panel struct {
-	Title, Kind, Unit, Label, Query string
+	Title, Kind, Unit, Label, Value, Query string
+	Columns                                []string
 }
 
 // object is a piece of a dashboard, whose schemas have no Go types.
@@ -78,8 +79,8 @@ func (r row) width(p panel) int {
 
 func (p panel) unit() string { return cmp.Or(p.Unit, "short") }
 
-func (p panel) targets() []object {
-	target := object{"refId": "A", "expr": p.Query, "instant": p.Kind != "graph"}
+func (p panel) targets(query string) []object {
+	target := object{"refId": "A", "expr": query, "instant": p.Kind != "graph"}
 	switch p.Kind {
 	case "graph":
 		target["legendFormat"] = "{{" + p.Label + "}}"
