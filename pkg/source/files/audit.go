@@ -56,7 +56,7 @@ func (f *file) readAuditLine(line []byte) bool {
 	if !record.isAudit() && record.Items == nil {
 		return f.readAuditLine([]byte(cmp.Or(record.Message, record.Log)))
 	}
-	if err := f.readRecord(data, metav1.TypeMeta{}); err != nil {
+	if err := f.readRecord(data, nil); err != nil {
 		f.Warn(fmt.Sprintf("%s: skipped a line: %v", f.name, err))
 	}
 	return true

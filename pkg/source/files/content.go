@@ -5,8 +5,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
+
+	"golang.org/x/text/transform"
 )
 
 // headBytes is how much of a file decides what it is.
@@ -23,28 +26,59 @@ var (
 	yamlObject  = regexp.MustCompile(`(?m)^[ \t{-]*["']?(?:apiVersion|kind|items|involvedObject)["']? *:`)
 )
 
-// readContent reads UTF-8 as what its start shows it to be.
+// readContent reads UTF-8.
 func (f *file) readContent(text io.Reader) error {
 	in := bufio.NewReaderSize(text, headBytes)
 	head, err := in.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	switch head = bytes.TrimSpace(head); {
-	case len(head) == 0 && err != nil:
-		return errEmpty
-	case isJSON(head):
-		return f.readJSON(in)
-	case !bytes.HasPrefix(head, []byte(`{"`)) && yamlOpening.Match(head) && yamlObject.Match(head):
-		return f.readYAML(in)
+	if fence.Match(head) {
+		return f.readFenced(in)
+	}
+	return f.readBlock(in)
+}
+
+// readBlock reads a text as what its start shows it to be.
+func (f *file) readBlock(in *bufio.Reader) error {
+	head, err := in.Peek(headBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	isWhole, curled, foundBefore := err != nil, isCurled(head), f.found
+	var paste []byte
+	if isWhole && mayHoldRefusal(plainSpaces(head)) {
+		paste = bytes.Clone(head)
+	}
+	start := plainSpaces(head)
+	if curled {
+		start = straighten(start)
+	}
+	typeset := len(start) != len(head)
+
+	switch start = bytes.TrimSpace(start); {
+	case len(start) == 0 && isWhole:
+		return ErrEmpty
+	case isJSON(start, isWhole) && typeset:
+		err = f.readJSON(transform.NewReader(in, plainJSON(curled)))
+	case isJSON(start, isWhole):
+		err = f.readJSON(in)
+	case !bytes.HasPrefix(start, []byte(`{"`)) && yamlOpening.Match(start) && yamlObject.Match(start):
+		err = f.readYAML(in)
 	default:
 		return f.readText(in)
 	}
+	// People cut an object short when they quote its status.
+	if err != nil && paste != nil && f.found == foundBefore {
+		f.Warn(fmt.Sprintf("%s: read as plain text, because of: %v", f.name, err))
+		return f.readText(bytes.NewReader(paste))
+	}
+	return err
 }
 
 // isJSON reports whether the text is JSON documents. A log or audit log with a record on each line
 // is not: read as text it goes faster, and may hold other lines too.
-func isJSON(head []byte) bool {
+func isJSON(head []byte, isWhole bool) bool {
 	if !bytes.HasPrefix(head, []byte("{")) {
 		return jsonArray.Match(head)
 	}
@@ -55,7 +89,7 @@ func isJSON(head []byte) bool {
 		return jsonOpening.Match(head) && !isAuditText(head)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return true
+		return !isWhole || jsonOpening.Match(head) || !mayHoldRefusal(head)
 	}
 	return bytes.Contains(head[:decoder.InputOffset()], []byte("\n")) || (!first.isAudit() && (first.isObject() || first.Items != nil))
 }

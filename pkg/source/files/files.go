@@ -1,5 +1,5 @@
 // Package files reads refusals and objects from logs, Events, audit logs and manifests, in files,
-// directories and archives. It tells them apart by content, and streams all but YAML documents.
+// directories and archives. It tells them apart by content, and streams them.
 package files
 
 import (
@@ -15,11 +15,14 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/ownerfix/ownerfix/pkg/explain"
 )
@@ -36,6 +39,24 @@ type Reader struct {
 	Warn func(string)
 	// Progress is written every byte that is read, before decompression.
 	Progress io.Writer
+
+	// Located, if set, takes the objects in place of Object.
+	Located func(*unstructured.Unstructured, Origin) error
+	// Listed, if set, hears of each kind whose objects a file lists, in one namespace or, for "", in all.
+	Listed func(kind schema.GroupKind, namespace string)
+	// Notice, if set, takes the Events that may be the controller's notices.
+	Notice func(*corev1.Event)
+	// Skip, if set, says which files and directories within a directory to leave out.
+	Skip func(path string, entry fs.DirEntry) bool
+}
+
+// Origin is where an object is written.
+type Origin struct {
+	File string
+	// Line is the first of the object, or of the list that holds it.
+	Line int
+	// Text is what stands from that line on. It is valid during the call only, and nil for a JSON document.
+	Text []byte
 }
 
 // file is one stream being read.
@@ -44,6 +65,11 @@ type file struct {
 	name string
 	// found counts the objects, refusals and audit events so far.
 	found int
+	// linesBefore counts the lines before the block being read, and current is the record being read.
+	linesBefore int
+	current     piece
+	// before ends with the lines of text just before the one being read.
+	before []byte
 }
 
 // notTextError is for a file that holds nothing to read, and is not text either.
@@ -53,7 +79,30 @@ func (e notTextError) Error() string {
 	return fmt.Sprintf("this is not a log, YAML or JSON, but binary data (%s); of archives only tar and gzip are read", e.contentType)
 }
 
-var errEmpty = errors.New("the file is empty")
+// ErrEmpty is Read's error for a file that holds nothing but white space.
+var ErrEmpty = errors.New("the file is empty")
+
+// ReadAll reads each path. An empty file is only warned of, unless all are empty.
+func (r *Reader) ReadAll(ctx context.Context, paths []string) error {
+	if i := slices.Index(paths, Stdin); i >= 0 && slices.Contains(paths[i+1:], Stdin) {
+		return errors.New("standard input can be read only once")
+	}
+	var empty []error
+	for _, path := range paths {
+		if err := r.Read(ctx, path); errors.Is(err, ErrEmpty) {
+			empty = append(empty, err)
+		} else if err != nil {
+			return err
+		}
+	}
+	if len(empty) == len(paths) {
+		return errors.Join(empty...)
+	}
+	for _, err := range empty {
+		r.Warn(err.Error())
+	}
+	return nil
+}
 
 // Read reads a file, a directory or Stdin. Within a directory or an archive, a bad file is only warned of.
 func (r *Reader) Read(ctx context.Context, path string) error {
@@ -74,6 +123,10 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 			r.skip(named(member, err))
 		case entry.IsDir() && entry.Name() == ".git":
 			return filepath.SkipDir
+		case r.Skip != nil && r.Skip(member, entry):
+			if entry.IsDir() {
+				return filepath.SkipDir
+			}
 		case entry.Type().IsRegular():
 			r.skip(r.open(member, func(in io.Reader) error {
 				return named(member, (&file{Reader: r, name: member}).read(r.watch(ctx, in), 0))
@@ -104,7 +157,7 @@ func (r *Reader) readNamed(ctx context.Context, name string, in io.Reader) error
 
 // skip warns of a member's error, unless it is just one of the many files of no interest.
 func (r *Reader) skip(err error) {
-	if err != nil && !errors.Is(err, errEmpty) && !errors.Is(err, context.Canceled) && !errors.As(err, &notTextError{}) {
+	if err != nil && !errors.Is(err, ErrEmpty) && !errors.Is(err, context.Canceled) && !errors.As(err, &notTextError{}) {
 		r.Warn("skipped " + err.Error())
 	}
 }

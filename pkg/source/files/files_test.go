@@ -7,8 +7,10 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"unicode/utf8"
 
 	"github.com/stretchr/testify/assert"
@@ -99,7 +101,18 @@ func TestEveryShapeInEveryWrapping(t *testing.T) {
 		"typed list":            {`{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"a"}}]}`, []string{"Pod a"}},
 		"YAML stream":           {"# c\n---\nkind: Pod\napiVersion: v1\nmetadata: {name: a}\n---\n--- " + role + "\n", []string{"Pod a", "Role a"}},
 		"YAML appended":         {strings.Repeat("apiVersion: v1\nitems:\n- "+role+"\nkind: List\n", 2), []string{"Role a", "Role a"}},
-		"YAML pasted":           {"```yaml\n$ oc get pod a -o yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\n```\n", []string{"Pod a"}},
+		"YAML list":             {"apiVersion: v1\nitems:\n- " + role + "\n# c\n\n-\n  kind: Pod\n  apiVersion: v1\n  metadata:\n    name: b\n    finalizers:\n    - x\nkind: List\n", []string{"Role a", "Pod b"}},
+		"YAML list, indented":   {"kind: List\nitems:\n  - " + role + "\n  - " + role + "\n", []string{"Role a", "Role a"}},
+		"YAML list, bare":       {"- kind: Pod\n  apiVersion: v1\n  metadata: {name: a}\n- " + role, []string{"Pod a", "Role a"}},
+		"YAML list, typed last": {"apiVersion: v1\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\nkind: PodList\n", []string{"Pod a", "Pod b"}},
+		"YAML list with aliases": {
+			"items:\n- " + role + "\n- {apiVersion: v1, kind: Pod, metadata: &m {name: b}}\n- {apiVersion: v1, kind: Node, metadata: *m}\n",
+			[]string{"Role a", "Pod b", "Node b"},
+		},
+		"YAML quoting curly quotes": {"kind: Pod\napiVersion: v1\nmetadata: {name: a}\nnote: \"a “b”\"\n", []string{"Pod a"}},
+		"JSON quoting curly quotes": {strings.Replace(role, "{", "{\"note\":\"\u00a0“b”\",\n", 1), []string{"Role a"}},
+		"JSON log, cut short":       {fmt.Sprintf(`{"level":"error","error":%q,"stack`, refusal), logged},
+		"YAML pasted":               {"```yaml\n$ oc get pod a -o yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\n```\n", []string{"Pod a"}},
 	}
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	utf16 := func(order unicode.Endianness) func(string) string {
@@ -115,6 +128,9 @@ func TestEveryShapeInEveryWrapping(t *testing.T) {
 		"BOM":            func(text string) string { return "\ufeff" + text },
 		"UTF-16LE":       utf16(unicode.LittleEndian),
 		"UTF-16BE":       utf16(unicode.BigEndian),
+		"fenced":         func(text string) string { return "I see this:\n\n```text\n" + text + "\n```\nWhy?\n" },
+		"in a ticket":    func(text string) string { return "{code:java}\n" + text + "\n{code}" },
+		"no-break":       func(text string) string { return strings.ReplaceAll(text, " ", "\u00a0") },
 		"gzip":           func(text string) string { return gzipped(t, text) },
 		"gzip in tar.gz": func(text string) string { return gzipped(t, tarred(t, gzipped(t, text))) },
 	}
@@ -127,6 +143,45 @@ func TestEveryShapeInEveryWrapping(t *testing.T) {
 				assert.Empty(t, got.warnings)
 			})
 		}
+	}
+}
+
+func TestCurlyQuotesReadAsStraightOnes(t *testing.T) {
+	curl := func(text string) string {
+		text = regexp.MustCompile(`"([^"]*)"`).ReplaceAllString(text, "“$1”")
+		return strings.ReplaceAll(text, "'", "’")
+	}
+	for _, text := range []string{logLine, audit, role, indented(t, role), "kind: Pod\napiVersion: v1\nmetadata: {name: \"a\"}\n"} {
+		want, err := read(t, strings.NewReader(text))
+		require.NoError(t, err)
+		got, err := read(t, strings.NewReader(curl(text)))
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+}
+
+func TestAYAMLListIsReadBeforeItEnds(t *testing.T) {
+	// The text of a ConfigMap may look like an anchor.
+	item := "- kind: ConfigMap\n  apiVersion: v1\n  metadata: {name: a}\n  data:\n    b: |\n      c: &d " + strings.Repeat("e", 1000) + "\n"
+	const items = 1000
+	got, err := read(t, io.MultiReader(strings.NewReader("apiVersion: v1\nitems:\n"+strings.Repeat(item, items)), iotest.ErrReader(io.ErrClosedPipe)))
+	require.ErrorIs(t, err, io.ErrClosedPipe)
+	assert.Len(t, got.found, items-1)
+}
+
+func TestEachObjectHasItsLine(t *testing.T) {
+	for text, want := range map[string][]int{
+		"# c\nitems:\n- " + role + "\n\n- " + role + "\n---\n" + role: {3, 5, 6},
+		"[\n" + role + ",\n\n" + indented(t, role) + "]\n" + role:     {2, 4, 11},
+		"Look:\n```\n" + role + "\n```":                               {3},
+	} {
+		var lines []int
+		reader := &Reader{Stdin: strings.NewReader(text), Progress: io.Discard, Located: func(_ *unstructured.Unstructured, o Origin) error {
+			lines = append(lines, o.Line)
+			return nil
+		}}
+		require.NoError(t, reader.Read(t.Context(), Stdin))
+		assert.Equal(t, want, lines, text)
 	}
 }
 
@@ -179,18 +234,20 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		in   io.Reader
 		want string
 	}{
-		"empty":              {text(" \n"), "the file is empty"},
-		"picture":            {text("\x89PNG\r\n\x1a\n\x00\x00"), "binary data (image/png)"},
-		"cut gzip":           {text(whole[:len(whole)-12]), "cut short"},
-		"cut JSON":           {text("[" + role + "," + role[:20]), "the file ends before the value does"},
-		"malformed JSON":     {text("{\n\"kind\": Pod}"), "invalid character"},
-		"endless line":       {endless('a'), "line 1: it is longer than the limit of 8 MiB"},
-		"endless JSON item":  {io.MultiReader(text(`[{"a":"`), endless('a')), "longer than the limit of 8 MiB"},
-		"endless nesting":    {endless('['), "exceeded max depth"},
-		"deep YAML":          {text("kind: " + strings.Repeat("[", 20000)), "exceeded max depth"},
-		"large YAML":         {text("kind: Pod\n" + strings.Repeat("# "+strings.Repeat("a", 1<<20)+"\n", 65)), "larger than the limit of 64 MiB"},
-		"gzip too many deep": {text(gzipped(t, gzipped(t, gzipped(t, gzipped(t, whole))))), "nested deeper than the limit of 4"},
-		"gzip bomb":          {text(strings.Repeat(gzipped(t, strings.Repeat("a", 4<<20)+"\n"), 20)), "700 times its size"},
+		"empty":               {text(" \n"), "the file is empty"},
+		"picture":             {text("\x89PNG\r\n\x1a\n\x00\x00"), "binary data (image/png)"},
+		"cut gzip":            {text(whole[:len(whole)-12]), "cut short"},
+		"cut JSON":            {text("[" + role + "," + role[:20]), "the file ends before the value does"},
+		"malformed JSON":      {text("{\n\"kind\": Pod}"), "invalid character"},
+		"malformed YAML item": {text("items:\n- " + role + "\n- a: b: c\n"), "malformed yaml: line 3"},
+		"malformed YAML list": {text("items:\n- " + role + "\n- " + role + "\nkind: a: b\n"), "malformed yaml: line 4"},
+		"endless line":        {endless('a'), "line 1: it is longer than the limit of 8 MiB"},
+		"endless JSON item":   {io.MultiReader(text(`[{"a":"`), endless('a')), "longer than the limit of 8 MiB"},
+		"endless nesting":     {endless('['), "exceeded max depth"},
+		"deep YAML":           {text("kind: " + strings.Repeat("[", 20000)), "exceeded max depth"},
+		"large YAML":          {text("kind: Pod\n" + strings.Repeat("# "+strings.Repeat("a", 1<<20)+"\n", 65)), "larger than the limit of 64 MiB"},
+		"gzip too many deep":  {text(gzipped(t, gzipped(t, gzipped(t, gzipped(t, whole))))), "nested deeper than the limit of 4"},
+		"gzip bomb":           {text(strings.Repeat(gzipped(t, strings.Repeat("a", 4<<20)+"\n"), 20)), "700 times its size"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := read(t, test.in)

@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,11 +17,27 @@ type jsonStream struct {
 	decoder *json.Decoder
 	// start is the offset of the value being read.
 	start int64
+	// lines counts the line ends that the decoder has been given.
+	lines lineCounter
+}
+
+type lineCounter int
+
+func (c *lineCounter) Write(text []byte) (int, error) {
+	*c += lineCounter(bytes.Count(text, []byte("\n")))
+	return len(text), nil
+}
+
+// line returns the number of the line that the decoder has come to.
+func (s *jsonStream) line() int {
+	var ahead lineCounter
+	_, _ = io.Copy(&ahead, s.decoder.Buffered()) // both are in memory
+	return s.linesBefore + int(s.lines-ahead) + 1
 }
 
 func (f *file) readJSON(in io.Reader) error {
 	s := &jsonStream{file: f}
-	s.decoder = json.NewDecoder(&guard{reader: in, check: func(count int64) error {
+	s.decoder = json.NewDecoder(&guard{reader: io.TeeReader(in, &s.lines), check: func(count int64) error {
 		if count-s.start > MaxLineBytes {
 			return errLongLine
 		}
@@ -57,7 +74,8 @@ func (s *jsonStream) readItems(list metav1.TypeMeta) error {
 		if err := s.decoder.Decode(&item); err != nil {
 			return err
 		}
-		if err := s.readRecord(item, list); err != nil {
+		s.current = piece{text: item, firstLine: s.line() - bytes.Count(item, []byte("\n"))}
+		if err := s.readRecord(item, &list); err != nil {
 			return err
 		}
 	}
@@ -68,7 +86,7 @@ func (s *jsonStream) readItems(list metav1.TypeMeta) error {
 // readFields reads the rest of an object, which is a list if it has items.
 func (s *jsonStream) readFields() error {
 	fields := map[string]json.RawMessage{}
-	isList := false
+	firstLine := s.line()
 	for s.decoder.More() {
 		token, err := s.decoder.Token()
 		if err != nil {
@@ -76,7 +94,8 @@ func (s *jsonStream) readFields() error {
 		}
 		key, _ := token.(string)
 		if key == "items" {
-			isList, err = true, s.readList(fields)
+			err = s.readList(fields)
+			fields[key] = json.RawMessage("[]")
 		} else {
 			var value json.RawMessage
 			err = s.decoder.Decode(&value)
@@ -86,14 +105,15 @@ func (s *jsonStream) readFields() error {
 			return err
 		}
 	}
-	if _, err := s.decoder.Token(); err != nil || isList {
+	if _, err := s.decoder.Token(); err != nil {
 		return err
 	}
 	whole, err := json.Marshal(fields)
 	if err != nil {
 		return err
 	}
-	return s.readRecord(whole, metav1.TypeMeta{})
+	s.current = piece{firstLine: firstLine}
+	return s.readRecord(whole, nil)
 }
 
 // readList reads the items of a list, whose earlier fields may give their type.

@@ -13,7 +13,7 @@ import (
 const (
 	// MaxLineBytes is for a line of text or YAML, and for one item of a JSON list.
 	MaxLineBytes = 8 << 20
-	// MaxDocumentBytes is for one YAML document, which is decoded whole.
+	// MaxDocumentBytes is for one item of a YAML list, and for any other YAML document.
 	MaxDocumentBytes = 64 << 20
 	// MaxArchiveDepth is for gzip and tar within each other.
 	MaxArchiveDepth = 4
@@ -26,7 +26,7 @@ const (
 
 var (
 	errLongLine     = fmt.Errorf("it is longer than the limit of %d MiB", MaxLineBytes>>20)
-	errLongDocument = fmt.Errorf("the YAML document is larger than the limit of %d MiB; JSON is streamed, so use -o json", MaxDocumentBytes>>20)
+	errLongDocument = fmt.Errorf("the YAML document or item is larger than the limit of %d MiB", MaxDocumentBytes>>20)
 	errTooNested    = fmt.Errorf("archives are nested deeper than the limit of %d", MaxArchiveDepth)
 	errInflated     = fmt.Errorf("it decompresses to more than the limit of %d GiB; unpack it first", MaxInflatedBytes>>30)
 	errInflation    = fmt.Errorf("it decompresses to more than the limit of %d times its size; if it is genuine, unpack it first", MaxInflation)
@@ -63,15 +63,15 @@ func (g *guard) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// eachLine calls visit with each line, without its end, and its number. The bytes are valid during
-// the call only.
-func eachLine(in io.Reader, visit func(line []byte, number int) error) error {
+// eachLine calls visit with each line, with plain spaces and without its end, and its number. The
+// bytes are valid during the call only.
+func (f *file) eachLine(in io.Reader, visit func(line []byte, number int) error) error {
 	scanner := bufio.NewScanner(in)
 	scanner.Buffer(make([]byte, 64<<10), MaxLineBytes+len("\r\n"))
-	number := 1
+	number := f.linesBefore + 1
 	for ; scanner.Scan(); number++ {
 		for line := range bytes.SplitSeq(bytes.TrimRight(scanner.Bytes(), "\r"), []byte("\r")) {
-			if err := visit(line, number); err != nil {
+			if err := visit(plainSpaces(line), number); err != nil {
 				// A failed read hands over a cut line, whose error is not the cause.
 				return cmp.Or(scanner.Err(), err)
 			}

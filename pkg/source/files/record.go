@@ -1,9 +1,12 @@
 package files
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -11,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/explain"
 )
@@ -31,20 +35,24 @@ func (h header) isObject() bool {
 	return h.InvolvedObject != nil || (h.Kind != "" && h.APIVersion != "" && h.Metadata != nil && h.Kind != "Status")
 }
 
-// readRecord reads an object, a list, an audit event or a structured log's entry. An item of a
-// typed list, as the API serves it, has its type from the list.
-func (f *file) readRecord(data []byte, list metav1.TypeMeta) error {
+// readRecord reads an object, a list, an audit event or a structured log's entry. list is nil
+// unless the record is an item. One of a typed list, as the API serves it, has its type from the list.
+func (f *file) readRecord(data []byte, list *metav1.TypeMeta) error {
 	var h header
 	_ = json.Unmarshal(data, &h) // the data is valid JSON, and a field of another type is none of ours
-	if kind := strings.TrimSuffix(list.Kind, "List"); h.Kind == "" && kind != list.Kind {
-		h.APIVersion, h.Kind = list.APIVersion, kind
+	if list != nil && h.Kind == "" {
+		h.TypeMeta = itemType(*list)
 	}
 	switch {
 	case h.isAudit():
 		return f.readAudit(data)
 	case h.Items != nil:
+		if listed := itemType(h.TypeMeta); listed.Kind != "" {
+			f.found++
+			f.noteListed(listed)
+		}
 		for _, item := range h.Items {
-			if err := f.readRecord(item, h.TypeMeta); err != nil {
+			if err := f.readRecord(item, &h.TypeMeta); err != nil {
 				return err
 			}
 		}
@@ -52,7 +60,7 @@ func (f *file) readRecord(data []byte, list metav1.TypeMeta) error {
 	case h.InvolvedObject != nil || (h.Kind == "Event" && strings.HasPrefix(h.APIVersion, "events.k8s.io/")):
 		return f.readEvent(data)
 	case h.isObject():
-		return f.readObject(data, h.TypeMeta)
+		return f.readObject(data, h.TypeMeta, list != nil)
 	default:
 		if mayHoldRefusal(data) {
 			f.readLogLine(data)
@@ -61,7 +69,29 @@ func (f *file) readRecord(data []byte, list metav1.TypeMeta) error {
 	}
 }
 
-func (f *file) readObject(data []byte, typed metav1.TypeMeta) error {
+// itemType returns the type of a typed list's items, or nothing.
+func itemType(list metav1.TypeMeta) metav1.TypeMeta {
+	if kind, isList := strings.CutSuffix(list.Kind, "List"); isList && kind != "" {
+		return metav1.TypeMeta{APIVersion: list.APIVersion, Kind: kind}
+	}
+	return metav1.TypeMeta{}
+}
+
+// namespacePath is where must-gather and inspect put what they list in one namespace.
+var namespacePath = regexp.MustCompile(`(?:^|/)namespaces/([a-z0-9-]+)/[^/]+/[^/]+$`)
+
+func (f *file) noteListed(typed metav1.TypeMeta) {
+	if f.Listed == nil {
+		return
+	}
+	var namespace string
+	if m := namespacePath.FindStringSubmatch(filepath.ToSlash(f.name)); m != nil {
+		namespace = m[1]
+	}
+	f.Listed(typed.GroupVersionKind().GroupKind(), namespace)
+}
+
+func (f *file) readObject(data []byte, typed metav1.TypeMeta, isItem bool) error {
 	f.found++
 	object := &unstructured.Unstructured{}
 	if err := utiljson.Unmarshal(data, &object.Object); err != nil {
@@ -72,6 +102,12 @@ func (f *file) readObject(data []byte, typed metav1.TypeMeta) error {
 		for _, report := range denial.FromStatus(object) {
 			f.sight(explain.Sighting{Report: report})
 		}
+	}
+	if isItem && object.GetUID() != "" {
+		f.noteListed(typed)
+	}
+	if f.Located != nil {
+		return f.Located(object, Origin{File: f.name, Line: f.current.firstLine, Text: f.current.text})
 	}
 	return f.Object(object)
 }
@@ -88,7 +124,8 @@ type eitherEvent struct {
 
 func (f *file) readEvent(data []byte) error {
 	f.found++
-	if !mayHoldRefusal(data) {
+	mayBeNotice := f.Notice != nil && bytes.Contains(data, []byte(v1alpha1.GroupVersion.Group+"/"))
+	if !mayBeNotice && !mayHoldRefusal(data) {
 		return nil
 	}
 	var either eitherEvent
@@ -104,6 +141,9 @@ func (f *file) readEvent(data []byte) error {
 	event.LastTimestamp = cmp.Or(event.LastTimestamp, either.DeprecatedLastTimestamp)
 	if !isNamespace(event.Namespace) {
 		return fmt.Errorf("an Event has the invalid namespace %q", event.Namespace)
+	}
+	if mayBeNotice {
+		f.Notice(event)
 	}
 	for _, report := range denial.FromEvent(event) {
 		f.sight(explain.Sighting{Report: report})

@@ -5,6 +5,7 @@ import (
 	"io"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"time"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -17,6 +18,8 @@ const (
 	maxEntryBytes = 32 << 10
 	// stampWithin is how far into a line its time is looked for.
 	stampWithin = 256
+	// beforeBytes is how much of the lines before a refusal is at hand.
+	beforeBytes = 4 << 10
 )
 
 var (
@@ -39,16 +42,23 @@ func (f *file) readText(in io.Reader) error {
 	var page printedPage
 	flush := func() {
 		if mayHoldRefusal(entry) {
-			// Text copied from a web page has no-break spaces.
-			for _, message := range unfold(bytes.ReplaceAll(entry, []byte("\u00a0"), []byte(" "))) {
+			for _, message := range unfold(entry) {
 				if !page.read(f, message) {
 					f.readLogLine(message)
 				}
+				f.remember(append(slices.Clip(message), '\n'))
 			}
+		} else {
+			f.remember(entry)
 		}
 		entry = entry[:0]
 	}
-	err := eachLine(in, func(line []byte, _ int) error {
+	err := f.eachLine(in, func(line []byte, _ int) error {
+		// A reply quotes each line behind a mark.
+		line = bytes.TrimPrefix(line, []byte("> "))
+		if mayBeTypeset(line) && (isCurled(line) || !isAuditText(line)) {
+			line = straighten(line)
+		}
 		if f.found == 0 && isAuditText(line) {
 			f.found++
 		}
@@ -64,11 +74,19 @@ func (f *file) readText(in io.Reader) error {
 	return err
 }
 
+// remember keeps the end of what has been read, since the lines before a refusal may name its owner.
+func (f *file) remember(lines []byte) {
+	f.before = append(f.before, lines[max(0, len(lines)-beforeBytes):]...)
+	if len(f.before) > 16*beforeBytes {
+		f.before = append(f.before[:0], f.before[len(f.before)-beforeBytes:]...)
+	}
+}
+
 func (f *file) readLogLine(line []byte) {
 	if f.readAuditLine(line) {
 		return
 	}
-	for _, refusal := range denial.Parse(line) {
+	for _, refusal := range denial.ParseAfter(f.before, line) {
 		sighting := explain.Sighting{Report: denial.Report{Refusal: refusal, Source: v1alpha1.SourceLog, Time: TimeOf(line)}}
 		if m := podPrefix.FindSubmatch(line); m != nil {
 			sighting.Pod = string(m[1])
