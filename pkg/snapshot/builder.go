@@ -12,7 +12,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
@@ -24,20 +23,23 @@ type Builder struct {
 	// Namespace is for the manifests that name none. Empty, it is the one that their bindings agree on.
 	Namespace string
 
-	objects         []object
-	roles           []*rbacv1.ClusterRole
+	// BindLoneRoles has an account made up for each role that nothing binds, so that the role can be checked.
+	BindLoneRoles bool
+
+	// types holds the keys of objects, in the order of their arrival.
+	types           []schema.GroupVersionKind
+	objects         map[schema.GroupVersionKind][]object
+	count           int
+	listed          map[listedKind]bool
+	roles           []*role
 	bindings        []*rbacv1.RoleBinding
 	sets            []*appsv1.StatefulSet
 	pods            []Pod
 	workloads       []access.Account
-	serviceVersions []serviceVersion
+	serviceVersions []placedVersion
 	namespaces      []string
 	kindSources
-}
-
-type object struct {
-	gvk  schema.GroupVersionKind
-	meta metav1.ObjectMeta
+	records
 }
 
 // podSpecPaths says where each kind of workload keeps its pod's spec.
@@ -51,11 +53,25 @@ var podSpecPaths = map[string][]string{
 }
 
 // Add takes an object of any kind.
-func (b *Builder) Add(u *unstructured.Unstructured) error {
+func (b *Builder) Add(u *unstructured.Unstructured) error { return b.AddAt(u, Place{}) }
+
+// AddAt takes an object, and remembers where it is written if it holds rules.
+func (b *Builder) AddAt(u *unstructured.Unstructured, place Place) error {
 	gvk := u.GroupVersionKind()
-	b.objects = append(b.objects, object{gvk, metav1.ObjectMeta{
-		Namespace: u.GetNamespace(), Name: u.GetName(), UID: u.GetUID(), OwnerReferences: u.GetOwnerReferences(),
-	}})
+	if b.objects == nil {
+		b.objects = map[schema.GroupVersionKind][]object{}
+	}
+	if b.objects[gvk] == nil {
+		b.types = append(b.types, gvk)
+	}
+	b.objects[gvk] = append(b.objects[gvk], object{u.GetNamespace(), u.GetName(), u.GetUID(), u.GetOwnerReferences()})
+	b.count++
+	return b.addDetails(u, place)
+}
+
+// addDetails keeps what is needed of the few kinds that tell more than their names.
+func (b *Builder) addDetails(u *unstructured.Unstructured, place Place) error {
+	gvk := u.GroupVersionKind()
 	name := gvk.GroupKind().String()
 	if path, isWorkload := podSpecPaths[name]; isWorkload {
 		b.workloads = append(b.workloads, accountOf(u, path...))
@@ -67,15 +83,33 @@ func (b *Builder) Add(u *unstructured.Unstructured) error {
 	case "Pod":
 		err = convert(u, func(state *podState) { b.addPod(u.GetName(), accountOf(u, "spec"), state) })
 	case "Role." + rbacv1.GroupName, "ClusterRole." + rbacv1.GroupName:
-		err = convert(u, func(role *rbacv1.ClusterRole) { b.roles = append(b.roles, role) })
+		err = convert(u, func(from *rbacv1.ClusterRole) {
+			trim(&from.ObjectMeta)
+			b.roles = append(b.roles, &role{ClusterRole: *from, place: place})
+		})
 	case "RoleBinding." + rbacv1.GroupName, "ClusterRoleBinding." + rbacv1.GroupName:
-		err = convert(u, func(binding *rbacv1.RoleBinding) { b.bindings = append(b.bindings, binding) })
+		err = convert(u, func(binding *rbacv1.RoleBinding) {
+			trim(&binding.ObjectMeta)
+			b.bindings = append(b.bindings, binding)
+		})
 	case "StatefulSet.apps":
 		err = convert(u, b.addStatefulSet)
 	case "CustomResourceDefinition.apiextensions.k8s.io":
 		err = convert(u, b.addDefinition)
 	case "ClusterServiceVersion.operators.coreos.com":
-		err = convert(u, b.addServiceVersion)
+		err = convert(u, func(version *serviceVersion) { b.addServiceVersion(version, place) })
+	case "Remediation." + v1alpha1.GroupVersion.Group:
+		err = convert(u, func(r *v1alpha1.Remediation) {
+			// One without a UID is the plugin's own output, or was never applied.
+			if trim(&r.ObjectMeta); r.UID != "" {
+				b.remediations = append(b.remediations, *r)
+			}
+		})
+	case "Denial." + v1alpha1.GroupVersion.Group:
+		err = convert(u, func(d *v1alpha1.Denial) {
+			trim(&d.ObjectMeta)
+			b.denials = append(b.denials, *d)
+		})
 	}
 	if err != nil {
 		return fmt.Errorf("%s %q is malformed: %w", gvk.Kind, u.GetName(), err)
@@ -83,8 +117,16 @@ func (b *Builder) Add(u *unstructured.Unstructured) error {
 	return nil
 }
 
+// trim drops the bulk of an object's metadata. Of its managed fields only the latest time is needed.
+func trim(meta *metav1.ObjectMeta) {
+	if meta.ManagedFields != nil {
+		meta.ManagedFields = []metav1.ManagedFieldsEntry{{Time: &metav1.Time{Time: access.LastChange(meta)}}}
+	}
+	meta.Annotations = nil
+}
+
 // Len returns the number of objects added.
-func (b *Builder) Len() int { return len(b.objects) }
+func (b *Builder) Len() int { return b.count }
 
 // AddNamespace notes that a namespace exists.
 func (b *Builder) AddNamespace(name string) { b.namespaces = append(b.namespaces, name) }
@@ -103,7 +145,8 @@ type podState struct {
 
 func (b *Builder) addPod(name string, account access.Account, state *podState) {
 	status := state.Status
-	b.pods = append(b.pods, Pod{Name: name, Node: state.Spec.Node, Account: account, Containers: slices.Concat(status.InitContainers, status.Containers)})
+	containers := slices.Concat(status.InitContainers, status.Containers)
+	b.pods = append(b.pods, Pod{Name: name, Node: state.Spec.Node, Account: account, Containers: containers})
 	if status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed {
 		b.workloads = append(b.workloads, account)
 	}
@@ -120,7 +163,8 @@ type claimTemplates struct {
 func (b *Builder) addStatefulSet(from *claimTemplates) {
 	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: from.Metadata.Namespace, Name: from.Metadata.Name}}
 	for _, template := range from.Spec.Templates {
-		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta})
+		claim := corev1.PersistentVolumeClaim{ObjectMeta: template.ObjectMeta}
+		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, claim)
 		for _, ref := range template.OwnerReferences {
 			b.AddKind(schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
 		}
@@ -149,20 +193,7 @@ func accountOf(u *unstructured.Unstructured, podSpec ...string) access.Account {
 func (b *Builder) Build() *Snapshot {
 	s := b.build()
 	s.catalog, s.guessed = b.catalog()
-	store := &fileStore{objects: map[v1alpha1.GroupResource][]metav1.ObjectMeta{}, sets: map[types.NamespacedName]*appsv1.StatefulSet{}}
-	for _, o := range b.objects {
-		if kind, known := Resolve(s.catalog, o.gvk); known {
-			o.meta.Namespace = kind.Scope(cmp.Or(o.meta.Namespace, b.Namespace))
-			store.objects[kind.GroupResource] = append(store.objects[kind.GroupResource], o.meta)
-			store.dumped = store.dumped || (kind.Custom && o.meta.UID != "" && kind.Group != olmGroup)
-			s.noteNamespace(o.meta.Namespace)
-		}
-	}
-	for _, set := range b.sets {
-		set.Namespace = cmp.Or(set.Namespace, b.Namespace)
-		store.sets[types.NamespacedName{Namespace: set.Namespace, Name: set.Name}] = set
-	}
-	s.Store = store
+	s.Store = b.store(s)
 	return s
 }
 
@@ -171,7 +202,10 @@ func (b *Builder) build() *Snapshot {
 	for _, version := range b.serviceVersions {
 		b.install(version)
 	}
-	s := &Snapshot{namespaces: map[string]bool{}}
+	s := &Snapshot{namespaces: map[string]bool{}, records: b.records}
+	if b.BindLoneRoles {
+		s.loneRoles = b.bindLoneRoles()
+	}
 	s.rbac, s.bound = b.resolveRBAC()
 	s.index = newIndex(s.rbac)
 	for _, pod := range b.pods {

@@ -95,9 +95,9 @@ func (b *Builder) catalog() (*kinds.Catalog, map[v1alpha1.GroupResource]bool) {
 		kind.Namespaced = !clusterScoped
 		guess(kind)
 	}
-	for _, o := range b.objects {
+	for _, gvk := range b.types {
 		// A manifest may leave its namespace out, but a stored object does not.
-		guessNamed(o.gvk, o.meta.UID != "" && o.meta.Namespace == "")
+		guessNamed(gvk, slices.ContainsFunc(b.objects[gvk], func(o object) bool { return o.uid != "" && o.namespace == "" }))
 	}
 	for _, gvk := range b.mentioned {
 		guessNamed(gvk, false)

@@ -3,22 +3,28 @@ package snapshot
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery/cached/memory"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/pager"
 
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
@@ -61,7 +67,7 @@ func NewClient(config *rest.Config, home string, warn func(string)) (*Client, er
 	return c, err
 }
 
-// Snapshot reads the cluster's kinds, RBAC, namespaces and pods.
+// Snapshot reads the cluster's kinds, RBAC, namespaces and pods, and what ownerfix has stored there.
 func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 	catalog, err := kinds.Discover(c.Discovery(), func(name string) bool {
 		return !kinds.IsBuiltInGroup(schema.ParseGroupResource(name).Group)
@@ -70,22 +76,38 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 		return nil, err
 	}
 	b, wholeRBAC := &Builder{}, true
+	add := func(u *unstructured.Unstructured) error { return b.addDetails(u, Place{}) }
+	var hidden []string
 	for _, resource := range []schema.GroupVersionResource{
 		rbacv1.SchemeGroupVersion.WithResource("clusterroles"), rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"),
 		rbacv1.SchemeGroupVersion.WithResource("roles"), rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
 		corev1.SchemeGroupVersion.WithResource("namespaces"), corev1.SchemeGroupVersion.WithResource("pods"),
 	} {
-		complete, err := c.Each(ctx, resource, b.Add)
+		complete, err := c.Each(ctx, resource, add)
 		if err != nil {
 			return nil, err
 		}
 		if !complete {
-			c.Warn(fmt.Sprintf("you may not list all %s, so the answer may be partial", resource.Resource))
+			hidden = append(hidden, resource.Resource)
 			wholeRBAC = wholeRBAC && resource.Group != rbacv1.GroupName
 		}
 	}
+	if len(hidden) > 0 {
+		c.Warn(fmt.Sprintf("you may not list all %s, so the answer may be partial", strings.Join(hidden, ", ")))
+	}
+	for _, resource := range []string{"remediations", "denials"} {
+		if _, installed := catalog.ByResource(v1alpha1.GroupResource{Group: v1alpha1.GroupVersion.Group, Resource: resource}); !installed {
+			continue
+		}
+		complete, err := c.Each(ctx, v1alpha1.GroupVersion.WithResource(resource), add)
+		if err != nil {
+			return nil, err
+		}
+		b.recordsHidden = b.recordsHidden || !complete
+	}
 	b.AddNamespace(c.Home)
 	s := b.build()
+	s.podsHidden = slices.Contains(hidden, "pods")
 	s.catalog, s.Store, s.Live, s.WholeRBAC = catalog, c, true, wholeRBAC
 	return s, nil
 }
@@ -95,9 +117,9 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 func (c *Client) Each(ctx context.Context, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured) error) (bool, error) {
 	complete, err := c.Everywhere(func(namespace string) error {
 		// OLM copies an operator's ClusterServiceVersion into every namespace.
-		return pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+		return paged(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
-		}).EachListItem(ctx, metav1.ListOptions{LabelSelector: "!" + olmCopyLabel}, func(item runtime.Object) error {
+		}).EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: "!" + olmCopyLabel}, func(item runtime.Object) error {
 			object, _ := item.(*unstructured.Unstructured)
 			return visit(object)
 		})
@@ -106,6 +128,34 @@ func (c *Client) Each(ctx context.Context, resource schema.GroupVersionResource,
 		return false, fmt.Errorf("listing %s: %w", resource.GroupResource(), err)
 	}
 	return complete, nil
+}
+
+// pageSize keeps a page of real pods, at some 30 KiB each once decoded, to a few MiB.
+const pageSize = 100
+
+// paged holds one page at a time, besides the one that is being fetched.
+func paged(list pager.ListPageFunc) *pager.ListPager {
+	return &pager.ListPager{PageFn: list, PageSize: pageSize}
+}
+
+// KindNamed finds a kind by a name as oc takes it: singular, plural or short, and with or without its group.
+func (c *Client) KindNamed(catalog *kinds.Catalog, name string) (kinds.Kind, error) {
+	discovery := memory.NewMemCacheClient(c.Discovery())
+	mapper := restmapper.NewShortcutExpander(restmapper.NewDeferredDiscoveryRESTMapper(discovery), discovery, c.Warn)
+	resource, err := mapper.ResourceFor(schema.ParseGroupResource(strings.ToLower(name)).WithVersion(""))
+	if err != nil && !meta.IsNoMatchError(err) {
+		return kinds.Kind{}, err
+	}
+	kind, known := catalog.ByResource(v1alpha1.GroupResource(resource.GroupResource()))
+	if !known {
+		return kind, fmt.Errorf("the cluster has no kind %q", name)
+	}
+	return kind, nil
+}
+
+// Get returns an object's metadata.
+func (c *Client) Get(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.PartialObjectMetadata, error) {
+	return c.metadata.Resource(kind.GroupVersionResource()).Namespace(kind.Scope(namespace)).Get(ctx, name, metav1.GetOptions{})
 }
 
 // Everywhere calls list for all namespaces or, if that is forbidden, for Home. It reports whether
@@ -140,11 +190,13 @@ func (c *Client) List(ctx context.Context, kind kinds.Kind, namespace string) ([
 // list fails only when cancelled: one kind's broken server or webhook must not cost the whole answer.
 func (c *Client) list(ctx context.Context, key listKey) (listing, error) {
 	var found listing
-	err := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
+	err := paged(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return c.metadata.Resource(key.resource).Namespace(key.namespace).List(ctx, options)
-	}).EachListItem(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
+	}).EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		object, _ := item.(*metav1.PartialObjectMetadata)
-		found.objects = append(found.objects, metav1.ObjectMeta{Namespace: object.Namespace, Name: object.Name, OwnerReferences: object.OwnerReferences})
+		found.objects = append(found.objects, metav1.ObjectMeta{
+			Namespace: object.Namespace, Name: object.Name, UID: object.UID, OwnerReferences: object.OwnerReferences,
+		})
 		return nil
 	})
 	if found.complete = err == nil; err != nil && !isHidden(err) && ctx.Err() == nil {

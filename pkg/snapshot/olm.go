@@ -37,16 +37,22 @@ type serviceVersion struct {
 	} `json:"spec"`
 }
 
+// placedVersion is a ClusterServiceVersion, and where it is written.
+type placedVersion struct {
+	serviceVersion
+	place Place
+}
+
 type permission struct {
 	Account string              `json:"serviceAccountName"`
 	Rules   []rbacv1.PolicyRule `json:"rules"`
 }
 
-func (b *Builder) addServiceVersion(version *serviceVersion) {
+func (b *Builder) addServiceVersion(version *serviceVersion, place Place) {
 	if version.Metadata.Labels[olmCopyLabel] != "" {
 		return
 	}
-	b.serviceVersions = append(b.serviceVersions, *version)
+	b.serviceVersions = append(b.serviceVersions, placedVersion{*version, place})
 	for _, owned := range version.Spec.Definitions.Owned {
 		resource := schema.ParseGroupResource(owned.Name)
 		b.AddResource(v1alpha1.GroupResource(resource))
@@ -55,7 +61,7 @@ func (b *Builder) addServiceVersion(version *serviceVersion) {
 }
 
 // install adds the roles and bindings that OLM would make.
-func (b *Builder) install(version serviceVersion) {
+func (b *Builder) install(version placedVersion) {
 	meta := version.Metadata
 	namespace := meta.Namespace
 	if namespace == "" || namespace == "placeholder" {
@@ -74,8 +80,13 @@ func (b *Builder) install(version serviceVersion) {
 		if i < len(spec.Permissions) && !promoted {
 			roleKind, bindingKind = kindRole, kindRoleBinding
 		}
-		name := metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprintf("%s/%s/%d", namespace, meta.Name, i), CreationTimestamp: meta.CreationTimestamp}
-		b.roles = append(b.roles, &rbacv1.ClusterRole{TypeMeta: metav1.TypeMeta{Kind: roleKind}, ObjectMeta: name, Rules: p.Rules})
+		name := metav1.ObjectMeta{
+			Namespace: namespace, Name: fmt.Sprintf("%s/%s/%d", namespace, meta.Name, i), CreationTimestamp: meta.CreationTimestamp,
+		}
+		b.roles = append(b.roles, &role{
+			ClusterRole: rbacv1.ClusterRole{TypeMeta: metav1.TypeMeta{Kind: roleKind}, ObjectMeta: name, Rules: p.Rules},
+			place:       version.place, entry: i,
+		})
 		b.bindings = append(b.bindings, &rbacv1.RoleBinding{
 			TypeMeta: metav1.TypeMeta{Kind: bindingKind}, ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: roleKind, Name: name.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: p.Account}},

@@ -20,6 +20,36 @@ const (
 	kindClusterRoleBinding = "ClusterRoleBinding"
 )
 
+// role is a role of either scope, and where it is written.
+type role struct {
+	rbacv1.ClusterRole
+	place Place
+	entry int
+}
+
+// roleKey has no namespace for a ClusterRole.
+type roleKey struct{ namespace, name string }
+
+// rolesByKey may have several roles for one key, since files can hold copies.
+func (b *Builder) rolesByKey() map[roleKey][]*role {
+	byKey := map[roleKey][]*role{}
+	for _, r := range b.roles {
+		if r.Namespace = cmp.Or(r.Namespace, b.Namespace); r.Kind != kindRole {
+			r.Namespace = ""
+		}
+		key := roleKey{r.Namespace, r.Name}
+		byKey[key] = append(byKey[key], r)
+	}
+	return byKey
+}
+
+func (b *Builder) roleOf(binding *rbacv1.RoleBinding) roleKey {
+	if binding.RoleRef.Kind == kindRole {
+		return roleKey{cmp.Or(binding.Namespace, b.Namespace), binding.RoleRef.Name}
+	}
+	return roleKey{name: binding.RoleRef.Name}
+}
+
 // agreedNamespace returns the one namespace of the accounts that bindings name, or "". Charts leave
 // the namespace off their objects, but must spell it out there.
 func (b *Builder) agreedNamespace() string {
@@ -40,32 +70,29 @@ func (b *Builder) agreedNamespace() string {
 
 // resolveRBAC returns the roles and bindings as a cluster would hold them.
 func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) {
-	type roleKey struct{ namespace, name string }
 	var objects []metav1.Object
-	known := map[roleKey]bool{}
-	for _, role := range b.roles {
-		if role.Kind == kindRole {
-			role.Namespace = cmp.Or(role.Namespace, b.Namespace)
-			objects = append(objects, &rbacv1.Role{ObjectMeta: role.ObjectMeta, Rules: role.Rules})
-		} else {
-			role.Namespace = ""
-			objects = append(objects, &rbacv1.ClusterRole{ObjectMeta: role.ObjectMeta, Rules: b.aggregate(role, map[string]bool{})})
+	byKey, parts := b.rolesByKey(), map[*role][]*role{}
+	for _, r := range b.roles {
+		parts[r] = b.parts(r, map[string]bool{})
+		var rules []rbacv1.PolicyRule
+		for _, part := range parts[r] {
+			rules = append(rules, part.Rules...)
 		}
-		known[roleKey{role.Namespace, role.Name}] = true
+		if r.Kind == kindRole {
+			objects = append(objects, &rbacv1.Role{ObjectMeta: r.ObjectMeta, Rules: rules})
+		} else {
+			objects = append(objects, &rbacv1.ClusterRole{ObjectMeta: r.ObjectMeta, Rules: rules})
+		}
 	}
 
 	bound := map[access.Account]*standing{}
 	for _, binding := range b.bindings {
-		role := roleKey{name: binding.RoleRef.Name}
-		accounts := b.placeSubjects(binding)
+		accounts, roles := b.placeSubjects(binding), byKey[b.roleOf(binding)]
 		if binding.Kind == kindClusterRoleBinding {
 			binding.Namespace = ""
 			objects = append(objects, (*rbacv1.ClusterRoleBinding)(binding))
 		} else if binding.Namespace = cmp.Or(binding.Namespace, b.Namespace); isLabel(binding.Namespace) {
 			objects = append(objects, binding)
-		}
-		if binding.RoleRef.Kind == kindRole {
-			role.namespace = binding.Namespace
 		}
 		for _, account := range accounts {
 			created := binding.CreationTimestamp.Time
@@ -74,8 +101,15 @@ func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) 
 			if created.Before(s.since) {
 				s.since = created
 			}
-			if missing := binding.RoleRef.Kind + " " + role.name; !known[role] && !slices.Contains(s.missingRoles, missing) {
+			if missing := binding.RoleRef.Kind + " " + binding.RoleRef.Name; roles == nil && !slices.Contains(s.missingRoles, missing) {
 				s.missingRoles = append(s.missingRoles, missing)
+			}
+			for _, r := range roles {
+				for _, part := range parts[r] {
+					if len(part.Rules) > 0 {
+						s.roles = append(s.roles, BoundRole{part.place, part.entry, binding.Namespace, part.Rules})
+					}
+				}
 			}
 		}
 	}
@@ -100,24 +134,24 @@ func (b *Builder) placeSubjects(binding *rbacv1.RoleBinding) []access.Account {
 	return accounts
 }
 
-// aggregate returns a ClusterRole's rules. A cluster fills in those of an aggregated role, but a
-// manifest has none.
-func (b *Builder) aggregate(role *rbacv1.ClusterRole, visited map[string]bool) []rbacv1.PolicyRule {
-	visited[role.Name] = true
-	if role.AggregationRule == nil || len(role.Rules) > 0 {
-		return role.Rules
+// parts returns the role, and those that it takes its rules from. A cluster fills in the rules of an
+// aggregated role, but a manifest has none.
+func (b *Builder) parts(r *role, visited map[string]bool) []*role {
+	visited[r.Name] = true
+	found := []*role{r}
+	if r.AggregationRule == nil || len(r.Rules) > 0 {
+		return found
 	}
-	var rules []rbacv1.PolicyRule
-	for i := range role.AggregationRule.ClusterRoleSelectors {
-		selector, err := metav1.LabelSelectorAsSelector(&role.AggregationRule.ClusterRoleSelectors[i])
+	for i := range r.AggregationRule.ClusterRoleSelectors {
+		selector, err := metav1.LabelSelectorAsSelector(&r.AggregationRule.ClusterRoleSelectors[i])
 		if err != nil {
 			continue // a cluster would not store it
 		}
 		for _, part := range b.roles {
 			if part.Kind == kindClusterRole && !visited[part.Name] && selector.Matches(labels.Set(part.Labels)) {
-				rules = append(rules, b.aggregate(part, visited)...)
+				found = append(found, b.parts(part, visited)...)
 			}
 		}
 	}
-	return rules
+	return found
 }

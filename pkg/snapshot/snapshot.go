@@ -12,7 +12,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -57,7 +56,26 @@ type Snapshot struct {
 	namespaces map[string]bool
 	pods       []Pod
 	running    []access.Account
+	podsHidden bool
+	loneRoles  map[access.Account]string
+	records
 }
+
+// records are what ownerfix's controller has stored, where it is installed and they could be read.
+type records struct {
+	remediations  []v1alpha1.Remediation
+	denials       []v1alpha1.Denial
+	recordsHidden bool
+}
+
+// RecordsHidden reports whether ownerfix is installed, but the caller may not list its Remediations or Denials.
+func (s *Snapshot) RecordsHidden() bool { return s.recordsHidden }
+
+// Remediations returns the stored Remediations. The caller must not change them.
+func (s *Snapshot) Remediations() []v1alpha1.Remediation { return s.remediations }
+
+// Denials returns the stored Denials. The caller must not change them.
+func (s *Snapshot) Denials() []v1alpha1.Denial { return s.denials }
 
 // standing is what the bindings that name an account tell of it.
 type standing struct {
@@ -65,6 +83,7 @@ type standing struct {
 	since time.Time
 	// missingRoles are bound to the account, but not in the snapshot.
 	missingRoles []string
+	roles        []BoundRole
 }
 
 // Kinds returns the kinds that the cluster serves, or that the files speak of.
@@ -84,6 +103,9 @@ func (s *Snapshot) Running() []access.Account { return s.running }
 
 // Pods returns the known pods. The caller must not change them.
 func (s *Snapshot) Pods() []Pod { return s.pods }
+
+// PodsHidden reports whether the caller may not list all of the cluster's pods.
+func (s *Snapshot) PodsHidden() bool { return s.podsHidden }
 
 // Accounts returns, in order, the accounts that run or that a binding names.
 func (s *Snapshot) Accounts() []access.Account {
@@ -136,12 +158,21 @@ func (s *Snapshot) WithKinds(catalog *kinds.Catalog) *Snapshot {
 // Assuming returns a copy for an account whose RBAC is unknown: there it may also read and create
 // anything, so that no kind is ruled out as the owner for want of a rule.
 func (s *Snapshot) Assuming(account access.Account) *Snapshot {
+	return s.AssumingReads(account, []v1alpha1.GroupResource{{Group: "*", Resource: "*"}})
+}
+
+// AssumingReads is Assuming for an account that is taken to read only these resources, besides those of its known rules.
+func (s *Snapshot) AssumingReads(account access.Account, resources []v1alpha1.GroupResource) *Snapshot {
+	rules := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"create"}}}
+	for _, resource := range resources {
+		rules = append(rules, rbacv1.PolicyRule{
+			APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch"},
+		})
+	}
 	meta := metav1.ObjectMeta{Name: "ownerfix/assumed"} // no real role has a slash in its name
 	assumed := *s
 	assumed.index = newIndex(append(slices.Clip(s.rbac),
-		&rbacv1.ClusterRole{ObjectMeta: meta, Rules: []rbacv1.PolicyRule{{
-			APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"get", "create"},
-		}}},
+		&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules},
 		&rbacv1.ClusterRoleBinding{
 			ObjectMeta: meta, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: meta.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: account.Username()}},
@@ -160,26 +191,4 @@ func newIndex(objects []metav1.Object) *access.Index {
 func sorted(accounts []access.Account) []access.Account {
 	slices.SortFunc(accounts, func(a, b access.Account) int { return cmp.Compare(a.String(), b.String()) })
 	return slices.Compact(accounts)
-}
-
-// fileStore holds the objects that files gave.
-type fileStore struct {
-	objects map[v1alpha1.GroupResource][]metav1.ObjectMeta
-	sets    map[types.NamespacedName]*appsv1.StatefulSet
-	// dumped is true when the files hold custom objects that were read from a cluster.
-	dumped bool
-}
-
-func (f *fileStore) List(_ context.Context, kind kinds.Kind, namespace string) ([]metav1.ObjectMeta, bool, error) {
-	var found []metav1.ObjectMeta
-	for _, object := range f.objects[kind.GroupResource] {
-		if namespace == "" || object.Namespace == namespace {
-			found = append(found, object)
-		}
-	}
-	return found, f.dumped, nil
-}
-
-func (f *fileStore) StatefulSet(_ context.Context, namespace, name string) (*appsv1.StatefulSet, error) {
-	return f.sets[types.NamespacedName{Namespace: namespace, Name: name}], nil
 }
