@@ -34,7 +34,34 @@ func (l Likelihood) rank() int { return slices.Index(Likelihoods, l) }
 const (
 	LikelihoodAnnotation = "ownerfix.io/prediction"
 	ReasonAnnotation     = "ownerfix.io/prediction-reason"
+	// FileAnnotation and LineAnnotation say where the rule on the kind is written. A cluster's roles have neither.
+	FileAnnotation = "ownerfix.io/file"
+	LineAnnotation = "ownerfix.io/line"
+	// LoneRoleAnnotation names a role that nothing binds. The Remediation's account is then made up.
+	LoneRoleAnnotation = "ownerfix.io/unbound-role"
 )
+
+func likelihoodOf(prediction v1alpha1.Remediation) Likelihood {
+	return Likelihood(prediction.Annotations[LikelihoodAnnotation])
+}
+
+// ByLikelihood sorts the likeliest predictions first.
+func ByLikelihood(a, b v1alpha1.Remediation) int {
+	return cmp.Compare(likelihoodOf(a).rank(), likelihoodOf(b).rank())
+}
+
+// Who returns a prediction's account or, if that is made up, its role.
+func Who(prediction *v1alpha1.Remediation) string {
+	return cmp.Or(prediction.Annotations[LoneRoleAnnotation], prediction.Spec.ServiceAccount.String())
+}
+
+// Where returns a prediction's "file:line", or "".
+func Where(prediction *v1alpha1.Remediation) string {
+	if file := prediction.Annotations[FileAnnotation]; file != "" {
+		return file + ":" + prediction.Annotations[LineAnnotation]
+	}
+	return ""
+}
 
 // fewKinds is the most custom kinds that a program watches which reconciles one of them without
 // writing a status. General roles, such as edit, cover more.
@@ -58,14 +85,15 @@ func Predict(cluster *snapshot.Snapshot, least Likelihood) []v1alpha1.Remediatio
 					ServiceAccount: account, Namespace: kind.Scope(namespace), Permission: grant.Finalizers(kind.GroupResource),
 				}, v1alpha1.Inferred)
 				prediction.Annotations = map[string]string{LikelihoodAnnotation: string(likelihood), ReasonAnnotation: reason}
+				if role := cluster.LoneRole(account); role != "" {
+					prediction.Annotations[LoneRoleAnnotation] = role
+				}
 				grant.Describe(prediction, cluster.Access(), true)
 				predictions = append(predictions, *prediction)
 			}
 		}
 	}
-	slices.SortStableFunc(predictions, func(a, b v1alpha1.Remediation) int {
-		return cmp.Compare(Likelihood(a.Annotations[LikelihoodAnnotation]).rank(), Likelihood(b.Annotations[LikelihoodAnnotation]).rank())
-	})
+	slices.SortStableFunc(predictions, ByLikelihood)
 	return predictions
 }
 
