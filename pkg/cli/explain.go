@@ -2,8 +2,8 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -13,6 +13,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/explain"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/project"
 	"github.com/ownerfix/ownerfix/pkg/snapshot"
 	"github.com/ownerfix/ownerfix/pkg/source/survey"
 )
@@ -20,72 +21,87 @@ import (
 type explainCommand struct {
 	*plugin
 	output
-	account       string
-	since         time.Duration
-	allNamespaces bool
+	account, fixDir string
+	since           time.Duration
+	allNamespaces   bool
+}
+
+// evidence is what there is to explain.
+type evidence struct {
+	cluster   *snapshot.Snapshot
+	sightings *explain.Sightings
+	focus     *explain.Focus
+	// unseen names the places in a cluster where a refusal could be, but that could not be read.
+	unseen []string
 }
 
 func (p *plugin) explainCommand() *cobra.Command {
 	c := &explainCommand{plugin: p}
 	command := &cobra.Command{
-		Use:   "explain [FILE...]",
-		Short: "Say which permission is missing, from a cluster or from files",
-		Long: `Say who was refused, which permission is missing, and how to fix it.
-
-With no file, explain reads the cluster's Events, pod logs and status conditions with your
-credentials. With files it needs no cluster. It takes pod logs, Events, audit logs, object dumps,
-manifests, must-gather directories and standard input (-), in any mix.`,
-		Example: `  # Explain every refusal in the cluster, then fix them
+		Use:   "explain [FILE... | TYPE/NAME...]",
+		Short: "Say which permission is missing, from a cluster, files or a pasted error",
+		Long: "Say what a refusal means, who was refused, which permission is missing, and how to fix it.\n\n" +
+			"With no argument, explain reads the cluster's Events, pod logs and status conditions with your credentials. " +
+			"TYPE/NAME narrows that to a stuck object, a Remediation or a Denial.\n\n" +
+			"With files it needs no cluster. It takes a pasted error, pod logs, Events, audit logs, object dumps, manifests, " +
+			"must-gather directories and standard input (-), in any mix.",
+		Example: `  # Explain every refusal in the cluster, or those of one object
   oc ownerfix explain
-  oc ownerfix explain --rbac | oc apply -f -
+  oc ownerfix explain widget/checkout -n shop
+
+  # Explain an error that you paste
+  oc ownerfix explain -
 
   # Explain a log, given the operator's RBAC and custom resources
   oc ownerfix explain operator.log cluster.yaml
 
-  # Explain a log alone
-  oc logs deploy/widget-operator | oc ownerfix explain - --service-account=widgets/operator`,
-		RunE: func(command *cobra.Command, paths []string) error { return c.run(command.Context(), paths) },
+  # Add the missing rule to the operator's source
+  oc ownerfix explain operator.log --fix ./widget-operator`,
+		RunE: func(command *cobra.Command, arguments []string) error { return c.run(command.Context(), arguments) },
 	}
 	c.bind(command)
 	command.Flags().StringVar(&c.account, "service-account", "", "Who was refused, as NAMESPACE/NAME, where the evidence does not say")
 	command.Flags().DurationVar(&c.since, "since", 24*time.Hour, "How far back to read a cluster's pod logs")
+	bindFix(command, &c.fixDir)
 	bindAllNamespaces(command, &c.allNamespaces)
 	return command
 }
 
-func (c *explainCommand) run(ctx context.Context, paths []string) error {
+func (c *explainCommand) run(ctx context.Context, arguments []string) error {
 	options, err := c.options()
 	if err != nil {
 		return err
 	}
-	cluster, sightings, err := c.gather(ctx, paths, options.Namespace)
+	var source *project.Project
+	if c.fixDir != "" {
+		if source, err = c.loadFixDir(ctx, "", c.fixDir); err != nil {
+			return err
+		}
+	}
+	found, err := c.gather(ctx, arguments, options.Namespace)
 	if err != nil {
 		return err
 	}
-	if sightings.Dropped > 0 {
-		c.warn(fmt.Sprintf("there are too many different refusals to keep; %d were left out", sightings.Dropped))
+	if found.sightings.Dropped > 0 {
+		c.warn(fmt.Sprintf("there are too many different refusals to keep; %d were left out", found.sightings.Dropped))
 	}
-	result, err := explain.Explain(ctx, cluster, sightings, options)
+	options.Focus = found.focus
+	result, err := explain.Explain(ctx, found.cluster, found.sightings, options)
 	if err != nil {
 		return err
 	}
-	if cluster.Live && options.Namespace != "" && !c.allNamespaces {
+	if options.Namespace != "" && !c.allNamespaces && found.focus == nil {
 		result.Within(options.Namespace)
 	}
-
-	prose := c.ErrOut
-	if c.isForPeople() {
-		prose = c.Out
-		printFixes(prose, result.Remediations)
-	} else if err := c.encode(c.Out, result.Remediations); err != nil {
+	if result.IsEmpty() && len(found.unseen) > 0 {
+		return fmt.Errorf("cannot tell whether anything was refused: %s could not be read. "+
+			"Name your project with --namespace, or ask a cluster-admin to run: oc ownerfix explain", strings.Join(found.unseen, ", "))
+	}
+	if err := c.print(result); err != nil {
 		return err
 	}
-	if c.rbac {
-		c.warnOfPower(result.Remediations)
-	}
-	printRemarks(prose, result)
-	if len(result.Remediations)+len(result.Remarks) == 0 {
-		fmt.Fprintln(prose, "No refusals found. To look for the next one: oc ownerfix scan")
+	if source != nil {
+		return c.fix(source, result)
 	}
 	if result.Unanswered() {
 		return exitCode(exitUnanswered)
@@ -114,85 +130,85 @@ func (c *explainCommand) options() (explain.Options, error) {
 }
 
 // gather reads the files or, if there are none, the cluster.
-func (c *explainCommand) gather(ctx context.Context, paths []string, namespace string) (*snapshot.Snapshot, *explain.Sightings, error) {
-	if len(paths) > 0 {
-		builder, sightings := &snapshot.Builder{Namespace: namespace}, &explain.Sightings{}
-		if err := c.readFiles(ctx, paths, builder, sightings.Add); err != nil {
-			return nil, nil, err
-		}
-		sightings.Teach(builder)
-		return builder.Build(), sightings, nil
+func (c *explainCommand) gather(ctx context.Context, arguments []string, namespace string) (evidence, error) {
+	paths, names := splitArguments(arguments)
+	switch {
+	case len(paths) == 0:
+		return c.gatherCluster(ctx, names)
+	case len(names) > 0:
+		return evidence{}, fmt.Errorf("%s: no such file or directory; TYPE/NAME cannot be given together with files", names[0])
 	}
+	builder, sightings := &snapshot.Builder{Namespace: namespace}, &explain.Sightings{}
+	reader := c.fileReader(c.warn)
+	defer c.progress.end()
+	reader.Object, reader.Listed, reader.Sighting, reader.Notice = builder.Add, builder.NoteListed, sightings.Add, sightings.AddNotice
+	if err := reader.ReadAll(ctx, paths); err != nil {
+		return evidence{}, err
+	}
+	sightings.Teach(builder)
+	return evidence{cluster: builder.Build(), sightings: sightings}, nil
+}
+
+func (c *explainCommand) gatherCluster(ctx context.Context, names []string) (evidence, error) {
 	client, cluster, err := c.readCluster(ctx)
+	if err != nil && len(names) > 0 {
+		err = fmt.Errorf("%s: no such file or directory; and to look for it in a cluster: %w", names[0], err)
+	}
 	if err != nil {
-		return nil, nil, err
+		return evidence{}, err
+	}
+	found := evidence{cluster: cluster, sightings: &explain.Sightings{}}
+	if found.focus, err = focusOn(ctx, client, cluster, names); err != nil {
+		return found, err
+	}
+	// A Remediation or Denial has its own evidence, unless the caller may read only the Events about it.
+	if found.focus != nil && len(found.focus.Objects) == 0 && !cluster.RecordsHidden() {
+		return found, nil
 	}
 	bar := c.progress.begin("Reading Events, logs and custom resources", 1)
 	defer c.progress.end()
-	sightings, err := (&survey.Survey{Client: client, Cluster: cluster, Since: time.Now().Add(-c.since), Progress: func(done, total int) {
+	reading := &survey.Survey{Client: client, Cluster: cluster, Since: time.Now().Add(-c.since), Progress: func(done, total int) {
 		bar.ChangeMax(total)
 		_ = bar.Set(done) // a bar that cannot be drawn is no reason to fail
-	}}).Run(ctx)
-	return cluster, sightings, err
+	}}
+	found.sightings, err = reading.Run(ctx)
+	found.unseen = reading.Unseen()
+	return found, err
+}
+
+// fix adds what is missing to the operator's source. The source may tell what a pasted error leaves out.
+func (c *explainCommand) fix(source *project.Project, result *explain.Result) error {
+	var specs []v1alpha1.RemediationSpec
+	for _, r := range result.Remediations {
+		specs = append(specs, r.Spec)
+	}
+	for _, remark := range result.Remarks {
+		switch {
+		case !remark.Open || !remark.TextOnly:
+		case remark.Variant == v1alpha1.VariantDelete && remark.Resource.Resource != "":
+			specs = append(specs, v1alpha1.RemediationSpec{Permission: grant.Delete(remark.Resource)})
+		case len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest:
+			if owner, found := source.Resource(remark.Suspects[0].Kind, remark.Suspects[0].GroupResource); found {
+				specs = append(specs, v1alpha1.RemediationSpec{Permission: grant.Finalizers(owner)})
+			}
+		}
+	}
+	prose := c.proseWriter(&c.output)
+	fmt.Fprintln(prose)
+	if len(specs) == 0 {
+		field(prose, "Unchanged", fmt.Sprintf("No missing rule is known, so nothing in %s was changed.", c.fixDir))
+		if result.Unanswered() {
+			return exitCode(exitUnanswered)
+		}
+		return nil
+	}
+	outcome, err := c.fixSource(prose, source, c.fixDir, specs)
+	if err == nil && outcome.homeless == len(specs) {
+		err = errors.New("--fix: nothing was changed")
+	}
+	return err
 }
 
 func bindAllNamespaces(command *cobra.Command, value *bool) {
 	command.Flags().BoolVarP(value, "all-namespaces", "A", false, "Report on every namespace, which is the default unless --namespace is given")
-}
-
-// warnOfPower tells of the manifests that a person should read before applying them.
-func (p *plugin) warnOfPower(remediations []v1alpha1.Remediation) {
-	for _, r := range remediations {
-		if safety := r.Status.Conditions[0]; safety.Reason != v1alpha1.ReasonAddsNoPower {
-			p.warn(fmt.Sprintf("%s: %s", r.Spec.Permission, safety.Message))
-		}
-		if r.Status.Warning != "" {
-			p.warn(r.Status.Warning)
-		}
-	}
-}
-
-func printFixes(out io.Writer, remediations []v1alpha1.Remediation) {
-	for i, r := range remediations {
-		if i > 0 {
-			fmt.Fprintln(out)
-		}
-		field(out, "Account", r.Spec.ServiceAccount.String())
-		field(out, "Missing", fmt.Sprintf("%s (%s)", describePermission(r.Spec), strings.ToLower(string(r.Confidence()))))
-		field(out, "Evidence", describeEvidence(r.Status.Evidence)...)
-		field(out, "Power", r.Status.Conditions[0].Message)
-		field(out, "Warning", r.Status.Warning)
-		field(out, "Fix", "Run this command again with: --rbac | oc apply -f -")
-		field(out, "Verify", grant.VerifyCommand(r.Spec))
-		field(out, "Upstream", r.Status.UpstreamFix.Marker)
-	}
-}
-
-func printRemarks(out io.Writer, result *explain.Result) {
-	for i, remark := range result.Remarks {
-		if i+len(result.Remediations) > 0 {
-			fmt.Fprintln(out)
-		}
-		refused := strings.TrimSpace(remark.Resource.String() + " " + explain.Some(remark.Children))
-		if refused == "" {
-			refused = "a write"
-		}
-		if remark.Namespace != "" {
-			refused += " in namespace " + remark.Namespace
-		}
-		verdict := "No grant"
-		if remark.Open {
-			verdict = "Unsettled"
-		}
-		field(out, "Refused", refused)
-		field(out, "Requester", remark.Requester)
-		field(out, "Could be", explain.Some(remark.Candidates))
-		field(out, verdict, remark.Reason)
-	}
-	if len(result.Notes) > 0 {
-		fmt.Fprintln(out)
-	}
-	for _, note := range result.Notes {
-		field(out, "Note", note)
-	}
 }

@@ -2,14 +2,13 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/schollz/progressbar/v3"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/ownerfix/ownerfix/pkg/explain"
+	"github.com/ownerfix/ownerfix/pkg/project"
 	"github.com/ownerfix/ownerfix/pkg/snapshot"
 	"github.com/ownerfix/ownerfix/pkg/source/files"
 )
@@ -24,22 +23,18 @@ func (p *plugin) namespace() (string, error) {
 	return namespace, nil
 }
 
-// readFiles adds the files' objects to the builder, and hands each refusal to sight.
-func (p *plugin) readFiles(ctx context.Context, paths []string, builder *snapshot.Builder, sight func(explain.Sighting)) error {
-	if i := slices.Index(paths, files.Stdin); i >= 0 && slices.Contains(paths[i+1:], files.Stdin) {
-		return errors.New("standard input can be read only once")
-	}
-	defer p.progress.end()
-	reader := &files.Reader{
-		Stdin: p.In, Object: builder.Add, Sighting: sight, Warn: p.warn,
+// fileReader returns a reader that shows its progress, until the caller ends that.
+func (p *plugin) fileReader(warn func(string)) files.Reader {
+	return files.Reader{
+		Stdin: p.In, Warn: warn, Sighting: func(explain.Sighting) {},
 		Progress: p.progress.begin("Reading", -1, progressbar.OptionShowBytes(true)),
 	}
-	for _, path := range paths {
-		if err := reader.Read(ctx, path); err != nil {
-			return err
-		}
-	}
-	return nil
+}
+
+// loadProject reads manifests, kustomizations, bundles and charts.
+func (p *plugin) loadProject(ctx context.Context, namespace string, paths []string, warn func(string)) (*project.Project, error) {
+	defer p.progress.end()
+	return project.Load(ctx, p.fileReader(warn), namespace, paths)
 }
 
 // readCluster takes a snapshot of the caller's cluster.

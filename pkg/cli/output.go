@@ -24,25 +24,40 @@ const (
 	formatTable outputFormat = "table"
 	formatYAML  outputFormat = "yaml"
 	formatJSON  outputFormat = "json"
+	formatSARIF outputFormat = "sarif"
 )
 
-var formats = []string{string(formatTable), string(formatYAML), string(formatJSON)}
+// formatFlag sets a format to one of a command's choices.
+type formatFlag struct {
+	format  *outputFormat
+	choices []string
+}
 
-func (f *outputFormat) String() string { return string(*f) }
-func (*outputFormat) Type() string     { return "format" }
+func (f formatFlag) String() string { return string(*f.format) }
+func (formatFlag) Type() string     { return "format" }
 
-func (f *outputFormat) Set(value string) error {
-	if !slices.Contains(formats, value) {
-		return errors.New("use table, yaml or json")
+func (f formatFlag) Set(value string) error {
+	if !slices.Contains(f.choices, value) {
+		return errors.New("use " + f.inWords())
 	}
-	*f = outputFormat(value)
+	*f.format = outputFormat(value)
 	return nil
 }
 
-func (f *outputFormat) bind(command *cobra.Command) {
+func (f formatFlag) inWords() string {
+	last := len(f.choices) - 1
+	return strings.Join(f.choices[:last], ", ") + " or " + f.choices[last]
+}
+
+// bind adds --output, which takes table, yaml, json and any others given.
+func (f *outputFormat) bind(command *cobra.Command, others ...outputFormat) {
 	*f = formatTable
-	command.Flags().VarP(f, "output", "o", "Output format: table, yaml or json")
-	complete(command, "output", cobra.FixedCompletions(formats, cobra.ShellCompDirectiveNoFileComp))
+	flag := formatFlag{format: f}
+	for _, choice := range append([]outputFormat{formatTable, formatYAML, formatJSON}, others...) {
+		flag.choices = append(flag.choices, string(choice))
+	}
+	command.Flags().VarP(flag, "output", "o", "Output format: "+flag.inWords())
+	complete(command, "output", cobra.FixedCompletions(flag.choices, cobra.ShellCompDirectiveNoFileComp))
 }
 
 // complete registers a flag's completion, which fails only for a flag that does not exist.
@@ -81,13 +96,42 @@ type output struct {
 	rbac   bool
 }
 
-func (o *output) bind(command *cobra.Command) {
-	o.format.bind(command)
-	command.Flags().BoolVar(&o.rbac, "rbac", false, "Print the roles and bindings that give the permissions, for 'oc apply -f -'")
+func (o *output) bind(command *cobra.Command, others ...outputFormat) {
+	o.format.bind(command, others...)
+	command.Flags().BoolVar(&o.rbac, "rbac", false, "Print the roles and bindings that give the permissions")
 }
 
 // isForPeople reports whether standard output may hold prose.
 func (o *output) isForPeople() bool { return o.format == formatTable && !o.rbac }
+
+// proseWriter returns where sentences go: standard output, unless that is for a program.
+func (p *plugin) proseWriter(o *output) io.Writer {
+	if o.isForPeople() {
+		return p.prose
+	}
+	return p.ErrOut
+}
+
+// unwrapped is for lines that are to be pasted into a file.
+func unwrapped(out io.Writer) io.Writer {
+	if prose, wraps := out.(wrapping); wraps {
+		return prose.Writer
+	}
+	return out
+}
+
+// encodeWithWarnings prints the Remediations or their RBAC. Before RBAC it tells what a person should read first.
+func (p *plugin) encodeWithWarnings(o *output, remediations []v1alpha1.Remediation) error {
+	for _, r := range remediations {
+		if safety := r.Status.Conditions[0]; o.rbac && safety.Reason != v1alpha1.ReasonAddsNoPower {
+			p.warn(fmt.Sprintf("%s: %s Save this output and read it before you apply it.", r.Spec.Permission, safety.Message))
+		}
+		if o.rbac && r.Status.Warning != "" {
+			p.warn(r.Status.Warning)
+		}
+	}
+	return o.encode(p.Out, remediations)
+}
 
 // encode prints the Remediations as a List, or their RBAC.
 func (o *output) encode(out io.Writer, remediations []v1alpha1.Remediation) error {

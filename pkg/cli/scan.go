@@ -1,139 +1,212 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/explain"
+	"github.com/ownerfix/ownerfix/pkg/project"
 	"github.com/ownerfix/ownerfix/pkg/scan"
-	"github.com/ownerfix/ownerfix/pkg/snapshot"
 )
 
 type scanCommand struct {
 	*plugin
 	output
-	least         string
+	least, fixDir string
+	ignored       []string
 	allNamespaces bool
+}
+
+// scanRequest is what the flags ask for.
+type scanRequest struct {
+	least     scan.Likelihood
+	namespace string
+	silences  []project.Silence
+}
+
+// scanResult is what one scan found.
+type scanResult struct {
+	findings []project.Finding
+	silenced int
+	// unchecked says why the scan must not pass, even without a finding.
+	unchecked error
+	// source is nil for a cluster.
+	source *project.Project
 }
 
 func (p *plugin) scanCommand() *cobra.Command {
 	c := &scanCommand{plugin: p}
 	command := &cobra.Command{
 		Use:   "scan [FILE...]",
-		Short: "Predict refusals from RBAC, in a cluster, manifests or an OLM bundle",
-		Long: `Find the accounts that reconcile a kind and create objects, but may not finalize that kind.
-These are predictions: RBAC does not say which owner references a program sets.
-
-scan exits with 2 if it predicts anything.`,
+		Short: "Predict refusals from RBAC, in a cluster or in an operator's source",
+		Long: "Find the accounts that reconcile a kind and create objects, but may not finalize that kind. " +
+			"These are predictions: RBAC does not say which owner references a program sets.\n\n" +
+			"scan takes manifests, kustomizations and OLM bundles, or else reads the cluster. " +
+			"It exits with 2 if it predicts anything, and with 1 if it could check nothing.",
 		Example: `  oc ownerfix scan
-  helm template my-operator ./chart | oc ownerfix scan -
-  oc ownerfix scan ./bundle`,
+  helm template ./chart | oc ownerfix scan -
+
+  # Check an operator's source, for code scanning
+  oc ownerfix scan . -o sarif
+
+  # Add what is missing
+  oc ownerfix scan --fix .`,
 		RunE: func(command *cobra.Command, paths []string) error { return c.run(command.Context(), paths) },
 	}
-	c.bind(command)
-	command.Flags().StringVar(&c.least, "min-likelihood", "medium", "The least likely predictions to report: high, medium or low")
+	c.bind(command, formatSARIF)
+	flags := command.Flags()
+	flags.StringVar(&c.least, "min-likelihood", "medium", "The least likely predictions to report: high, medium or low")
 	complete(command, "min-likelihood", cobra.FixedCompletions([]string{"high", "medium", "low"}, cobra.ShellCompDirectiveNoFileComp))
+	flags.StringSliceVar(&c.ignored, "ignore", nil, "Kinds that own nothing, as RESOURCE.GROUP or NAMESPACE/ACCOUNT:RESOURCE.GROUP")
+	bindFix(command, &c.fixDir)
 	bindAllNamespaces(command, &c.allNamespaces)
+	command.MarkFlagsMutuallyExclusive("fix", "rbac")
 	return command
 }
 
 func (c *scanCommand) run(ctx context.Context, paths []string) error {
-	least := slices.IndexFunc(scan.Likelihoods, func(l scan.Likelihood) bool { return strings.EqualFold(string(l), c.least) })
-	if least < 0 {
-		return fmt.Errorf("--min-likelihood: %q is not high, medium or low", c.least)
-	}
-	namespace, err := c.namespace()
+	request, err := c.request()
 	if err != nil {
 		return err
 	}
-	cluster, err := c.gather(ctx, paths, namespace)
+	var result scanResult
+	switch {
+	case c.fixDir != "":
+		result, err = c.fix(ctx, request, paths)
+	case len(paths) == 0:
+		result, err = c.scanCluster(ctx, request)
+	default:
+		result, err = c.scanFiles(ctx, request, paths, c.warn)
+	}
 	if err != nil {
 		return err
 	}
-	predictions := scan.Predict(cluster, scan.Likelihoods[least])
-	if cluster.Live && namespace != "" && !c.allNamespaces {
-		predictions = slices.DeleteFunc(predictions, func(r v1alpha1.Remediation) bool {
-			return r.Spec.ServiceAccount.Namespace != namespace && r.Spec.Namespace != namespace
-		})
+	if len(result.findings) == 0 && result.unchecked != nil {
+		return result.unchecked
 	}
-	c.warnOfMissingRoles(cluster, predictions)
-
-	if c.isForPeople() {
-		err = printPredictions(c.Out, predictions)
-	} else {
-		err = c.encode(c.Out, predictions)
+	c.warnOfGaps(result)
+	if err := c.print(result); err != nil || len(result.findings) == 0 {
+		return err
 	}
-	if c.rbac {
-		c.warnOfPower(predictions)
-	}
-	if err == nil && len(predictions) > 0 {
-		return exitCode(exitPredicted)
-	}
-	return err
+	return exitCode(exitPredicted)
 }
 
-// gather reads the files or, if there are none, the cluster. Input without RBAC is an error, so that
-// a broken pipeline does not pass for a clean scan.
-func (c *scanCommand) gather(ctx context.Context, paths []string, namespace string) (*snapshot.Snapshot, error) {
-	if len(paths) == 0 {
-		_, cluster, err := c.readCluster(ctx)
-		if err == nil && !cluster.WholeRBAC && !hasBindings(cluster) {
-			err = errors.New("you may not list the roles and bindings that scan needs")
+func (c *scanCommand) request() (request scanRequest, err error) {
+	i := slices.IndexFunc(scan.Likelihoods, func(l scan.Likelihood) bool { return strings.EqualFold(string(l), c.least) })
+	if i < 0 {
+		return request, fmt.Errorf("--min-likelihood: %q is not high, medium or low", c.least)
+	}
+	request.least = scan.Likelihoods[i]
+	if c.rbac && c.format == formatSARIF {
+		return request, errors.New("--rbac prints YAML or JSON, not SARIF")
+	}
+	for _, text := range c.ignored {
+		silence, err := project.ParseSilence(text)
+		if err != nil {
+			return request, fmt.Errorf("--ignore: %w", err)
 		}
-		return cluster, err
+		request.silences = append(request.silences, silence)
 	}
-	builder := &snapshot.Builder{Namespace: namespace}
-	if err := c.readFiles(ctx, paths, builder, func(explain.Sighting) {}); err != nil {
-		return nil, err
-	}
-	if builder.Len() == 0 {
-		return nil, fmt.Errorf("%s: there are no Kubernetes objects to scan", explain.Some(paths))
-	}
-	cluster := builder.Build()
-	if !hasBindings(cluster) {
-		c.warn("no binding to a ServiceAccount is among the files, so nothing could be checked; add the RoleBindings and ClusterRoleBindings")
-	}
-	return cluster, nil
+	request.namespace, err = c.namespace()
+	return request, err
 }
 
-func hasBindings(cluster *snapshot.Snapshot) bool {
-	return slices.ContainsFunc(cluster.Accounts(), func(account access.Account) bool {
-		_, bound := cluster.IsBound(account)
-		return bound
+// resultOf leaves out the findings that a comment or a flag silences.
+func (r scanRequest) resultOf(all []project.Finding) scanResult {
+	findings := slices.DeleteFunc(slices.Clone(all), func(f project.Finding) bool {
+		return f.Silenced || slices.ContainsFunc(r.silences, func(s project.Silence) bool { return s.Covers(f.Spec) })
 	})
+	return scanResult{findings: findings, silenced: len(all) - len(findings)}
 }
 
-func (c *scanCommand) warnOfMissingRoles(cluster *snapshot.Snapshot, predictions []v1alpha1.Remediation) {
-	for _, account := range cluster.Accounts() {
-		predicted := slices.ContainsFunc(predictions, func(r v1alpha1.Remediation) bool { return r.Spec.ServiceAccount == account })
-		if missing := cluster.MissingRoles(account); predicted && len(missing) > 0 && !cluster.WholeRBAC {
-			c.warn(fmt.Sprintf("%s is also bound to %s, whose rules are not known and may close the gap", account, explain.Some(missing)))
+func (c *scanCommand) scanCluster(ctx context.Context, request scanRequest) (scanResult, error) {
+	_, cluster, err := c.readCluster(ctx)
+	if err != nil {
+		return scanResult{}, err
+	}
+	hasRoles := func(account access.Account) bool { return len(cluster.Roles(account)) > 0 }
+	if !cluster.WholeRBAC && !slices.ContainsFunc(cluster.Accounts(), hasRoles) {
+		return scanResult{}, errors.New("you may not list the roles and bindings that scan needs")
+	}
+	isMeant := func(spec v1alpha1.RemediationSpec) bool {
+		return request.namespace == "" || c.allNamespaces ||
+			spec.ServiceAccount.Namespace == request.namespace || spec.Namespace == request.namespace
+	}
+	var findings []project.Finding
+	for _, prediction := range scan.Predict(cluster, request.least) {
+		if !isMeant(prediction.Spec) {
+			continue
 		}
+		if veto := explain.VetoOf(cluster, prediction.Spec); veto != "" && c.rbac {
+			c.warn(fmt.Sprintf("left out %s for %s. %s", describePermission(prediction.Spec), prediction.Spec.ServiceAccount, veto))
+			continue
+		}
+		finding := project.Finding{Remediation: prediction}
+		if !cluster.WholeRBAC {
+			finding.MissingRoles = cluster.MissingRoles(prediction.Spec.ServiceAccount)
+		}
+		findings = append(findings, finding)
 	}
+	return request.resultOf(findings), nil
 }
 
-func printPredictions(out io.Writer, predictions []v1alpha1.Remediation) error {
-	if len(predictions) == 0 {
-		_, err := fmt.Fprintln(out, "No refusals predicted.")
-		return err
+func (c *scanCommand) scanFiles(ctx context.Context, request scanRequest, paths []string, warn func(string)) (scanResult, error) {
+	source, err := c.loadProject(ctx, request.namespace, paths, warn)
+	if err != nil {
+		return scanResult{}, err
 	}
-	table := printers.GetNewTabWriter(out)
-	fmt.Fprintln(table, "LIKELIHOOD\tACCOUNT\tMISSING\tIN\tWHY")
-	for _, r := range predictions {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", r.Annotations[scan.LikelihoodAnnotation], r.Spec.ServiceAccount, r.Spec.Permission,
-			cmp.Or(r.Spec.Namespace, "<all>"), r.Annotations[scan.ReasonAnnotation])
+	result := request.resultOf(source.Predict(request.least))
+	result.source, result.unchecked = source, source.Check(explain.Some(paths))
+	return result, nil
+}
+
+// fix adds to the directory what the files, or else the directory itself, lack. It returns what is still missing.
+func (c *scanCommand) fix(ctx context.Context, request scanRequest, paths []string) (scanResult, error) {
+	source, err := c.loadFixDir(ctx, request.namespace, c.fixDir)
+	if err != nil {
+		return scanResult{}, err
 	}
-	fmt.Fprintln(table, "\nThese are predictions from RBAC alone: a gap bites only if the account makes that kind a blocking owner.")
-	fmt.Fprintln(table, "For the roles and bindings that close them, add --rbac.")
-	return table.Flush()
+	if len(paths) > 0 {
+		return c.fixFor(ctx, request, paths, source)
+	}
+	var wants []project.Want
+	for _, finding := range request.resultOf(source.Predict(request.least)).findings {
+		wants = append(wants, finding.Want())
+	}
+	if _, err := c.applyFixes(c.proseWriter(&c.output), source, c.fixDir, wants); err != nil {
+		return scanResult{}, err
+	}
+	// Only a second scan shows that each rule arrives. Its warnings have all been given.
+	if source, err = c.loadProject(ctx, request.namespace, []string{c.fixDir}, func(string) {}); err != nil {
+		return scanResult{}, err
+	}
+	unchecked := source.Check(c.fixDir)
+	err = source.AssumeCharts()
+	result := request.resultOf(source.Predict(request.least))
+	result.source, result.unchecked = source, unchecked
+	return result, err
+}
+
+// fixFor is for findings in other files than the source, such as a chart's rendered output.
+func (c *scanCommand) fixFor(ctx context.Context, request scanRequest, paths []string, source *project.Project) (scanResult, error) {
+	result, err := c.scanFiles(ctx, request, paths, c.warn)
+	if err != nil {
+		return result, err
+	}
+	var specs []v1alpha1.RemediationSpec
+	for _, finding := range result.findings {
+		specs = append(specs, finding.Spec)
+	}
+	outcome, err := c.fixSource(c.proseWriter(&c.output), source, c.fixDir, specs)
+	result.findings = slices.DeleteFunc(result.findings, func(f project.Finding) bool {
+		return !outcome.unfixed[f.Spec.Permission.String()]
+	})
+	return result, err
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -14,50 +13,78 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/attribution"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/notice"
 )
 
-// The commands that collect what files may lack.
-const (
-	collectRBAC  = "oc get roles,rolebindings,clusterroles,clusterrolebindings -A -o yaml > rbac.yaml"
-	collectCRDs  = "oc get crds -o yaml > crds.yaml"
-	collectAudit = "oc adm node-logs --role=master --path=kube-apiserver/audit.log > audit.log"
-)
-
-// conclude attributes a case, and adds its Remediations or a remark to the result.
-func (q *inquiry) conclude(ctx context.Context, c *childCase) error {
-	finding, err := c.attribute(ctx)
-	if err != nil {
-		return err
+// attributeAll gives each case its finding.
+func (q *inquiry) attributeAll(ctx context.Context) (err error) {
+	for _, c := range q.cases {
+		if c.cluster != q.cluster {
+			if err := q.assumeReads(ctx, c); err != nil {
+				return err
+			}
+		}
+		if c.finding, err = c.attribute(ctx); err != nil {
+			return err
+		}
+		// The controller has seen what each guess did, and a person may have chosen its owner.
+		if c.stored != nil && c.stored.finding.State == v1alpha1.DenialAttributed && c.spec.ServiceAccount != nil &&
+			c.finding.Confidence != v1alpha1.Exact {
+			c.finding = c.stored.finding
+		}
 	}
-	remark := Remark{Requester: requester(&c.spec), Namespace: c.spec.Namespace, Reason: finding.Evidence}
+	return nil
+}
+
+// conclude adds a case's Remediations, or remarks that say why there are none, to the result.
+func (q *inquiry) conclude(ctx context.Context, c *childCase) {
+	finding, child := &c.finding, c.spec.Children[0].Name
+	remark := Remark{Variant: c.spec.Variant, Requester: requester(&c.spec), Namespace: cmp.Or(finding.Namespace, c.spec.Namespace)}
 	if !c.standIn {
 		remark.Resource = c.spec.ChildResource
 	}
-	specs := attributorFor(c.cluster).Remediations(&c.spec, &finding)
-	missing := slices.DeleteFunc(slices.Clone(specs), q.isMet)
-	for _, spec := range missing {
-		q.propose(spec, c, &finding)
-	}
-	switch {
-	case len(missing) > 0:
-		return nil
-	case len(specs) > 0:
-		remark.Reason = fmt.Sprintf("The account lacked %s, and has it now.", specs[0].Permission)
-	case finding.State == v1alpha1.DenialAmbiguous:
-		remark.Open = true
-		for _, candidate := range finding.Candidates {
-			if kind, _ := q.cluster.Kinds().ByResource(candidate.GroupResource); kind.Custom || c.cluster == q.cluster {
-				remark.Candidates = append(remark.Candidates, candidate.GroupResource)
+	q.noteDisproved(c, finding)
+	if specs := attributorFor(c.cluster).Remediations(&c.spec, finding); len(specs) > 0 {
+		// A child with two owners may have one permission already, which is then not worth a remark.
+		lacksAny := slices.ContainsFunc(specs, func(spec v1alpha1.RemediationSpec) bool { return !q.isMet(spec) })
+		for _, spec := range specs {
+			if remark := remark; !q.whyNotOffered(spec, finding.Confidence, &remark) {
+				q.propose(spec, c)
+			} else if !lacksAny || !q.isMet(spec) {
+				q.remark(remark, child)
 			}
 		}
-		remark.Reason += " " + q.howToSettle(c, remark.Candidates)
+		return
+	}
+	remark.Reason = finding.Evidence
+	switch {
+	case finding.State == v1alpha1.DenialAmbiguous:
+		q.describeAmbiguous(ctx, c, &remark)
 	case c.spec.User != "":
 		for _, owner := range finding.Owners {
 			remark.Reason += fmt.Sprintf(" The user needs %s.", grant.Finalizers(owner))
 		}
 	}
-	q.remark(remark, c.spec.Children[0].Name)
-	return nil
+	q.remark(remark, child)
+}
+
+func (q *inquiry) describeAmbiguous(ctx context.Context, c *childCase, remark *Remark) {
+	remark.Open, remark.TextOnly, remark.sightings = true, c.cluster != q.cluster, c.sightings
+	for _, candidate := range c.finding.Candidates {
+		isDisproved := slices.ContainsFunc(c.disproved(), func(guess v1alpha1.Guess) bool {
+			return slices.Contains(guess.Owners, candidate.GroupResource)
+		})
+		if !isDisproved && !remark.TextOnly {
+			remark.Candidates = append(remark.Candidates, candidate.GroupResource)
+		}
+	}
+	if remark.TextOnly && len(c.finding.Candidates) < 2 && c.spec.Scope != v1alpha1.InUnknown {
+		remark.Reason = "Without the account's RBAC, too little is known to name a fix."
+	}
+	remark.Reason += "\n" + q.howToDecide(ctx, c, remark.Candidates)
+	if c.stored != nil && c.spec.ServiceAccount != nil && c.spec.Variant == v1alpha1.VariantFinalizers {
+		remark.Next = fmt.Sprintf("If you know the owner, choose it: oc ownerfix approve denial/%s --owner=RESOURCE.GROUP", c.stored.name)
+	}
 }
 
 func (q *inquiry) isMet(spec v1alpha1.RemediationSpec) bool {
@@ -66,32 +93,9 @@ func (q *inquiry) isMet(spec v1alpha1.RemediationSpec) bool {
 	})
 }
 
-func (q *inquiry) howToSettle(c *childCase, candidates []v1alpha1.GroupResource) string {
-	var steps []string
-	if c.spec.Scope == v1alpha1.InUnknown {
-		steps = append(steps, fmt.Sprintf("If you know the child's namespace, add --service-account=%s --namespace=NAMESPACE.", requester(&c.spec)))
-	}
-	var custom []string
-	for _, candidate := range candidates {
-		if kind, _ := q.cluster.Kinds().ByResource(candidate); kind.Custom {
-			custom = append(custom, candidate.String())
-		}
-	}
-	switch {
-	case q.cluster.Live || c.spec.Variant == v1alpha1.VariantDelete:
-	case len(custom) > 0:
-		steps = append(steps, fmt.Sprintf("Add the objects that could be the owner: oc get %s -A -o yaml > owners.yaml", strings.Join(custom, ",")))
-	default:
-		steps = append(steps, "Add the operator's custom resources, and their definitions: "+collectCRDs)
-	}
-	if c.spec.Children[0].Source == v1alpha1.SourceAudit {
-		return strings.Join(append(steps, "The audit profile WriteRequestBodies records the owner itself."), "\n")
-	}
-	return strings.Join(append(steps, "The audit log names the namespace, and with request bodies the owner: "+collectAudit), "\n")
-}
-
 // propose adds a Remediation, or the case's evidence and names to the one that stands for the same.
-func (q *inquiry) propose(spec v1alpha1.RemediationSpec, c *childCase, finding *v1alpha1.Finding) {
+func (q *inquiry) propose(spec v1alpha1.RemediationSpec, c *childCase) {
+	finding, account := &c.finding, spec.ServiceAccount.String()
 	fresh := grant.NewRemediation(spec, finding.Confidence)
 	i := slices.IndexFunc(q.result.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == fresh.Name })
 	if i < 0 {
@@ -104,19 +108,24 @@ func (q *inquiry) propose(spec v1alpha1.RemediationSpec, c *childCase, finding *
 	names := &r.Spec.Permission.ResourceNames
 	*names = denial.Union(*names, spec.Permission.ResourceNames, v1alpha1.MaxResourceNames)
 	if len(*names) > 0 && !slices.Contains(*names, finding.Child) {
-		q.note(fmt.Sprintf("More %s were refused to %s than the %d that one Remediation can name.", c.spec.ChildResource, spec.ServiceAccount, v1alpha1.MaxResourceNames))
+		q.note(account, fmt.Sprintf("More %s were refused to %s than the %d that one Remediation can name.",
+			c.spec.ChildResource, account, v1alpha1.MaxResourceNames))
 	}
 	if len(r.Status.Evidence) < v1alpha1.MaxEvidence {
-		r.Status.Evidence = append(r.Status.Evidence, c.evidence(finding))
+		r.Status.Evidence = append(r.Status.Evidence, c.evidence())
 	}
 	if target := spec.Permission.Target(); q.cluster.IsGuessed(target) {
-		q.note(fmt.Sprintf("No definition of %s is among the files, so its plural and scope are guesses. To confirm them: %s", target, collectCRDs))
+		q.note(account, fmt.Sprintf(
+			"No definition of %s is among the files, so its plural and scope are guesses. To confirm them: %s", target, collectCRDs))
 	}
 }
 
 // evidence leaves out what was only filled in for attribution's sake.
-func (c *childCase) evidence(finding *v1alpha1.Finding) v1alpha1.Evidence {
-	evidence := attribution.Evidence(&v1alpha1.Denial{Spec: c.spec}, finding)
+func (c *childCase) evidence() v1alpha1.Evidence {
+	evidence := attribution.Evidence(&v1alpha1.Denial{Spec: c.spec}, &c.finding)
+	if c.stored != nil {
+		evidence.Denial = c.stored.name
+	}
 	if c.standIn {
 		evidence.ChildResource = v1alpha1.GroupResource{}
 	}
@@ -129,33 +138,54 @@ func (c *childCase) evidence(finding *v1alpha1.Finding) v1alpha1.Evidence {
 	return evidence
 }
 
-// finish puts the Remediations in order, and says of each what the controller's status would.
-func (q *inquiry) finish() {
-	for i := range q.result.Remediations {
-		r := &q.result.Remediations[i]
-		slices.Sort(r.Spec.Permission.ResourceNames)
-		r.Status.Confidence = r.Confidence()
-		_, unknown := q.assumed[r.Spec.ServiceAccount]
-		grant.Describe(r, q.cluster.Access(), !unknown)
-		if missing := q.cluster.MissingRoles(r.Spec.ServiceAccount); len(missing) > 0 && !unknown && !q.cluster.WholeRBAC {
-			q.note(fmt.Sprintf("%s is also bound to %s, whose rules are not known. To add them: %s", r.Spec.ServiceAccount, Some(missing), collectRBAC))
+// finish completes the remarks, puts the Remediations in order, and says of each what the controller's status would.
+func (q *inquiry) finish(ctx context.Context) error {
+	// The controller's word on an object is worth more than the caller's partial view of it.
+	q.result.Remarks = slices.DeleteFunc(q.result.Remarks, func(remark Remark) bool {
+		return remark.Open && len(remark.sightings) > 0 && !slices.ContainsFunc(remark.sightings, q.lacksNotice)
+	})
+	for i := range q.result.Remarks {
+		if remark := &q.result.Remarks[i]; remark.TextOnly {
+			if err := q.completeTextOnly(ctx, remark); err != nil {
+				return err
+			}
 		}
+	}
+	for i := range q.result.Remediations {
+		q.describe(&q.result.Remediations[i])
 	}
 	slices.SortFunc(q.result.Remediations, func(a, b v1alpha1.Remediation) int {
 		return cmp.Or(cmp.Compare(a.Spec.ServiceAccount.String(), b.Spec.ServiceAccount.String()),
 			cmp.Compare(a.Spec.Permission.String(), b.Spec.Permission.String()), cmp.Compare(a.Spec.Namespace, b.Spec.Namespace))
 	})
+	if q.cluster.RecordsHidden() && len(q.result.Remediations) > 0 {
+		q.note("", "You may not list remediations.ownerfix.io, so a permission named here may be one that an admin has rejected.")
+	}
+	q.result.dropStrayNotes()
+	return nil
 }
 
-// Some lists the first few items, and counts the rest.
-func Some[T any](items []T) string {
-	const most = 6
-	var texts []string
-	for _, item := range items[:min(len(items), most)] {
-		texts = append(texts, fmt.Sprint(item))
+func (q *inquiry) lacksNotice(s Sighting) bool {
+	return s.Regarding == nil || !slices.ContainsFunc(q.result.Notices, func(n notice.Notice) bool {
+		return n.Regarding.Namespace == s.Regarding.Namespace && (n.Regarding.Name == s.Regarding.Name || n.Regarding.Name == s.Name)
+	})
+}
+
+func (q *inquiry) describe(r *v1alpha1.Remediation) {
+	account := r.Spec.ServiceAccount
+	slices.Sort(r.Spec.Permission.ResourceNames)
+	r.Status.Confidence = r.Confidence()
+	grant.Describe(r, q.cluster.Access(), !q.rbacUnknown[account])
+	if stored := storedFor(q.cluster, r.Spec); stored != nil {
+		q.result.Stored[r.Name] = stored
+		r.Status.State, r.Status.Verdict, r.Status.NextStep = stored.Status.State, stored.Status.Verdict, stored.Status.NextStep
 	}
-	if len(items) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(texts, ", "), len(items)-most)
+	switch missing := q.cluster.MissingRoles(account); {
+	case q.rbacUnknown[account]:
+		q.note(account.String(), fmt.Sprintf(
+			"The RBAC of %s is not known, or not all of it, so it may already have a permission named here. To check: %s", account, collectRBAC))
+	case len(missing) > 0 && !q.cluster.WholeRBAC:
+		q.note(account.String(), fmt.Sprintf(
+			"%s is also bound to %s, whose rules are not known. To add them: %s", account, Some(missing), collectRBAC))
 	}
-	return strings.Join(texts, ", ")
 }

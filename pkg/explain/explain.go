@@ -1,17 +1,17 @@
 // Package explain takes refusals to the Remediations that they call for, in one pass and with the
 // controller's attribution. It adds what the controller never needs: coping with evidence that is
-// partial, and listing objects to settle an owner.
+// partial, and listing objects to find an owner.
 package explain
 
 import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
+	"github.com/ownerfix/ownerfix/pkg/notice"
 	"github.com/ownerfix/ownerfix/pkg/snapshot"
 )
 
@@ -21,57 +21,20 @@ type Options struct {
 	Account *access.Account
 	// Namespace is where the child belongs, where the evidence does not say.
 	Namespace string
-}
-
-// Result is the explanation.
-type Result struct {
-	// Remediations have a status with their evidence, and are in a stable order.
-	Remediations []v1alpha1.Remediation
-	// Remarks are about the refusals that call for no Remediation.
-	Remarks []Remark
-	// Notes say what the answer rests on, and what else to collect.
-	Notes []string
-}
-
-// Remark says why some refusals led to no Remediation.
-type Remark struct {
-	// Open is true when more evidence, or a flag, could give an answer.
-	Open bool
-	// Requester is empty when unknown.
-	Requester string
-	Resource  v1alpha1.GroupResource
-	Namespace string
-	Children  []string
-	Reason    string
-	// Candidates are the likeliest owners.
-	Candidates []v1alpha1.GroupResource
-}
-
-// Unanswered reports whether refusals were found that need more evidence, and no fix.
-func (r *Result) Unanswered() bool {
-	return len(r.Remediations) == 0 && slices.ContainsFunc(r.Remarks, func(remark Remark) bool { return remark.Open })
-}
-
-// Within drops what concerns neither the namespace nor an account in it.
-func (r *Result) Within(namespace string) {
-	r.Remediations = slices.DeleteFunc(r.Remediations, func(found v1alpha1.Remediation) bool {
-		return found.Spec.ServiceAccount.Namespace != namespace && found.Spec.Namespace != namespace &&
-			!slices.ContainsFunc(found.Status.Evidence, func(e v1alpha1.Evidence) bool { return e.ChildNamespace == namespace })
-	})
-	r.Remarks = slices.DeleteFunc(r.Remarks, func(remark Remark) bool {
-		return remark.Namespace != "" && remark.Namespace != namespace && !strings.HasPrefix(remark.Requester, namespace+"/")
-	})
+	// Focus is what the caller asks about. Nil, it is every refusal.
+	Focus *Focus
 }
 
 // inquiry is one run of Explain.
 type inquiry struct {
 	Options
 	cluster *snapshot.Snapshot
-	// assumed caches the cluster as it is for each account whose RBAC is unknown.
-	assumed map[access.Account]*snapshot.Snapshot
-	cases   []*childCase
-	byChild map[childKey][]*childCase
-	result  Result
+	// rbacUnknown holds the accounts whose RBAC is assumed, and assumed caches the copies of the cluster that do so.
+	rbacUnknown map[access.Account]bool
+	assumed     map[string]*snapshot.Snapshot
+	cases       []*childCase
+	byChild     map[childKey][]*childCase
+	result      Result
 }
 
 // childCase is all that was seen of one child, as a Denial that has no other.
@@ -83,6 +46,12 @@ type childCase struct {
 	standIn bool
 	// podGuessed is true when the child's pod is just one of the account's.
 	podGuessed bool
+	// sightings are those that the case was made from.
+	sightings []Sighting
+	// stored is nil unless the controller has a Denial of the child.
+	stored *storedDenial
+	// finding is the conclusion, once there is one.
+	finding v1alpha1.Finding
 }
 
 type childKey struct {
@@ -93,7 +62,18 @@ type childKey struct {
 
 // Explain attributes the sightings.
 func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightings, options Options) (*Result, error) {
-	q := &inquiry{Options: options, cluster: cluster, assumed: map[access.Account]*snapshot.Snapshot{}, byChild: map[childKey][]*childCase{}}
+	q := &inquiry{
+		Options: options, cluster: cluster, byChild: map[childKey][]*childCase{},
+		rbacUnknown: map[access.Account]bool{}, assumed: map[string]*snapshot.Snapshot{},
+		result: Result{Stored: map[string]*v1alpha1.Remediation{}, noteAccounts: map[string]string{}},
+	}
+	// Whoever can read the Remediations needs no notice of them.
+	if len(cluster.Remediations()) == 0 && (cluster.RecordsHidden() || !cluster.Live) {
+		q.result.Notices = slices.DeleteFunc(notice.Current(sightings.notices), func(n notice.Notice) bool {
+			return !q.Focus.includesNotice(n)
+		})
+	}
+	q.addStoredDenials()
 	// The better sources go first, since they tell who and where for the others.
 	ordered := slices.Clone(sightings.all)
 	slices.SortStableFunc(ordered, func(a, b *repeated) int { return cmp.Compare(b.certainty(), a.certainty()) })
@@ -102,12 +82,22 @@ func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightin
 			return nil, err
 		}
 	}
+	if err := q.attributeAll(ctx); err != nil {
+		return nil, err
+	}
 	for _, c := range q.cases {
-		if err := q.conclude(ctx, c); err != nil {
-			return nil, err
+		if q.Focus.includesCase(c, &c.finding) {
+			q.conclude(ctx, c)
 		}
 	}
-	q.finish()
+	for i, stored := range cluster.Remediations() {
+		if q.Focus != nil && slices.Contains(q.Focus.Remediations, stored.Name) {
+			q.concludeStored(&cluster.Remediations()[i])
+		}
+	}
+	if err := q.finish(ctx); err != nil {
+		return nil, err
+	}
 	return &q.result, nil
 }
 
@@ -122,11 +112,13 @@ func (s Sighting) certainty() int {
 	}
 }
 
-// file merges a case into the one about the same write, or keeps it as a new one.
-func (q *inquiry) file(fresh *childCase) {
-	key := childKey{fresh.spec.Variant, fresh.spec.ChildResource, denial.ChildKey(fresh.spec.Variant, fresh.spec.Children[0].Name)}
+// mergeCase merges a case into the one about the same write, or keeps it as a new one.
+func (q *inquiry) mergeCase(fresh *childCase) {
+	name := denial.ChildKey(fresh.spec.Variant, fresh.spec.Children[0].Name)
+	key := childKey{fresh.spec.Variant, fresh.spec.ChildResource, name}
 	for _, known := range q.byChild[key] {
-		samePlace := known.spec.Namespace == fresh.spec.Namespace || known.spec.Scope == v1alpha1.InUnknown || fresh.spec.Scope == v1alpha1.InUnknown
+		samePlace := known.spec.Namespace == fresh.spec.Namespace ||
+			known.spec.Scope == v1alpha1.InUnknown || fresh.spec.Scope == v1alpha1.InUnknown
 		if !samePlace || known.standIn != fresh.standIn || requester(&known.spec) != requester(&fresh.spec) {
 			continue
 		}
@@ -134,6 +126,10 @@ func (q *inquiry) file(fresh *childCase) {
 			known.spec.Scope, known.spec.Namespace = fresh.spec.Scope, fresh.spec.Namespace
 		}
 		known.podGuessed = known.podGuessed || fresh.podGuessed
+		known.sightings, known.stored = append(known.sightings, fresh.sightings...), cmp.Or(known.stored, fresh.stored)
+		if fresh.cluster != q.cluster {
+			known.cluster = fresh.cluster
+		}
 		denial.Merge(&known.spec, &fresh.spec)
 		return
 	}
@@ -147,21 +143,9 @@ func requester(spec *v1alpha1.DenialSpec) string {
 	return spec.User
 }
 
-func (q *inquiry) note(text string) {
+// note adds a note that is shown only if the account is.
+func (q *inquiry) note(account, text string) {
 	if !slices.Contains(q.result.Notes, text) {
-		q.result.Notes = append(q.result.Notes, text)
-	}
-}
-
-// remark adds a remark, or its child to one that says the same.
-func (q *inquiry) remark(fresh Remark, child string) {
-	i := slices.IndexFunc(q.result.Remarks, func(r Remark) bool {
-		return r.Requester == fresh.Requester && r.Resource == fresh.Resource && r.Namespace == fresh.Namespace && r.Reason == fresh.Reason
-	})
-	if i < 0 {
-		i, q.result.Remarks = len(q.result.Remarks), append(q.result.Remarks, fresh)
-	}
-	if children := &q.result.Remarks[i].Children; child != "" && !slices.Contains(*children, child) {
-		*children = append(*children, child)
+		q.result.Notes, q.result.noteAccounts[text] = append(q.result.Notes, text), account
 	}
 }

@@ -1,9 +1,9 @@
 package explain
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"time"
 
@@ -22,10 +22,15 @@ import (
 // roles count as they stand.
 var undated = time.Date(9999, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-// identify finds who was refused and where, and files the sighting as a case or a remark.
+// identify finds who was refused and where, and makes a case or a remark of the sighting.
 func (q *inquiry) identify(ctx context.Context, s repeated) error {
 	if err := q.completeRegarding(ctx, &s.Sighting); err != nil {
 		return err
+	}
+	if s.Variant == v1alpha1.VariantUnknownOwnerKind && !q.cluster.Live {
+		s.Account = cmp.Or(s.Account, q.statedRequester(s.Sighting))
+		q.remarkOn(s.Sighting, q.unknownOwnerRemark(s.UnknownOwner))
+		return nil
 	}
 	if s.Request == nil && s.Account == nil {
 		var err error
@@ -42,29 +47,30 @@ func (q *inquiry) identify(ctx context.Context, s repeated) error {
 	}
 
 	c, err := q.newCase(q.clusterFor(s.Sighting), s)
-	remark := Remark{Resource: s.Resource}
-	if s.Account != nil {
-		remark.Requester = s.Account.String()
-	}
+	var remark Remark
 	switch {
 	case err == nil:
-		q.file(c)
+		q.mergeCase(c)
 		return nil
 	case errors.Is(err, attribution.ErrUnknownChild):
-		remark.Open, remark.Reason = true, "The message does not name a resource that is known here. The audit log names it: "+collectAudit
+		remark.Open, remark.TextOnly = true, !q.cluster.Live
+		remark.Reason = "The message does not name a resource that is known here. The audit log names it: " + collectAudit
 	case q.cluster.WholeRBAC:
-		remark.Reason = "With its RBAC as it is now, the account cannot be refused this write. The text is old, or repeats another account's error."
+		remark.Reason = "With its RBAC as it is now, the account cannot be refused this write. " +
+			"The text is old, or repeats another account's error."
 	default:
 		remark.Open = true
-		remark.Reason = "The account's known RBAC does not lead to this refusal. The text may be old, or repeat another account's error, or some RBAC is missing here: " + collectRBAC
+		remark.Reason = "The account's known RBAC does not lead to this refusal. The text may be old, or repeat another " +
+			"account's error, or some RBAC is missing here: " + collectRBAC
 	}
-	q.remark(remark, s.Name)
+	q.remarkOn(s.Sighting, remark)
 	return nil
 }
 
 // newCase identifies the sighting, whose account is the only one that runs unless it names its own.
 func (q *inquiry) newCase(cluster *snapshot.Snapshot, s repeated) (*childCase, error) {
 	c := &childCase{cluster: cluster, standIn: s.Resource.Resource == "" && s.Variant != v1alpha1.VariantDelete}
+	c.sightings = []Sighting{s.Sighting}
 	account := s.Account
 	if account == nil && len(cluster.Running()) == 1 {
 		account = &cluster.Running()[0]
@@ -115,34 +121,6 @@ func standIn(cluster *snapshot.Snapshot, account access.Account) v1alpha1.GroupR
 		}
 	}
 	return v1alpha1.GroupResource{Resource: "configmaps"}
-}
-
-// clusterFor returns the snapshot, or a copy that assumes the RBAC which it evidently lacks: the
-// account got as far as admission, but no known rule lets it.
-func (q *inquiry) clusterFor(s Sighting) *snapshot.Snapshot {
-	if s.Account == nil || q.cluster.WholeRBAC {
-		return q.cluster
-	}
-	account, index, child := *s.Account, q.cluster.Access(), s.Resource
-	if child.Resource == "" {
-		child = standIn(q.cluster, account)
-	}
-	namespaces := append(index.Namespaces(account), "")
-	if s.Request != nil {
-		namespaces = []string{s.Request.Namespace}
-	}
-	if slices.ContainsFunc(namespaces, func(namespace string) bool { return index.Allows(account, access.Write(child, namespace)) }) {
-		return q.cluster
-	}
-	// A pod may only be repeating another account's error.
-	if _, bound := q.cluster.IsBound(account); bound && s.Source == v1alpha1.SourceLog && s.Account != q.Account && len(q.cluster.MissingRoles(account)) == 0 {
-		return q.cluster
-	}
-	q.note(fmt.Sprintf("The RBAC of %s is not known, or not all of it, so it may already have a permission named here. To check: %s", account, collectRBAC))
-	if q.assumed[account] == nil {
-		q.assumed[account] = q.cluster.Assuming(account)
-	}
-	return q.assumed[account]
 }
 
 // requestOwners returns the request's blocking owners that the account may not finalize. If it may

@@ -15,8 +15,6 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/snapshot"
 )
 
-const askForAccount = "Name the operator's account with --service-account=NAMESPACE/NAME."
-
 // completeRegarding fills in the kind and namespace that a printed Event leaves out, if one known
 // object has the name.
 func (q *inquiry) completeRegarding(ctx context.Context, s *Sighting) error {
@@ -61,12 +59,15 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 	if account := q.statedRequester(s.Sighting); account != nil {
 		return account, nil
 	}
-	remark := Remark{Open: true, Resource: s.Resource}
 	if s.User != "" {
-		remark.Open, remark.Requester, remark.Reason = false, s.User, "A user was refused, and ownerfix grants to ServiceAccounts only."
-		q.remark(remark, s.Name)
+		remark := Remark{Requester: s.User, Reason: "A user was refused, and ownerfix grants to ServiceAccounts only."}
+		if s.Owner != nil {
+			remark.Reason += fmt.Sprintf(" The user needs %s.", grant.Finalizers(*s.Owner))
+		}
+		q.remarkOn(s.Sighting, remark)
 		return nil, nil
 	}
+	remark := Remark{Open: true}
 	accounts, err := q.fitting(ctx, s)
 	if err != nil {
 		return nil, err
@@ -74,7 +75,8 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 	switch len(accounts) {
 	case 1:
 		if !q.cluster.Live {
-			q.note(fmt.Sprintf("The files do not say who was refused, and %s is the one account in them that fits.", accounts[0]))
+			q.note(accounts[0].String(), fmt.Sprintf(
+				"The files do not say who was refused, and %s is the one account in them that fits.", accounts[0]))
 		}
 		return &accounts[0], nil
 	case 0:
@@ -82,14 +84,15 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 			remark.Open, remark.Reason = false, "No account could be refused this write now. The text is old, or made up."
 			break
 		}
-		remark.Reason = "Nothing says who was refused, and no known account fits. " + askForAccount + " Or add its RBAC: " + collectRBAC
-		if err := q.suggestOwner(ctx, s, &remark); err != nil {
-			return nil, err
+		remark.TextOnly, remark.Reason = true, "The text does not say which account was refused."
+		if len(q.cluster.Accounts()) > 0 {
+			remark.Reason = "Nothing says who was refused, and no known account fits."
 		}
 	default:
 		remark.Reason = fmt.Sprintf("Nothing says who was refused, and several accounts fit: %s. %s", Some(accounts), askForAccount)
+		remark.TextOnly = !q.cluster.Live
 	}
-	q.remark(remark, s.Name)
+	q.remarkOn(s.Sighting, remark)
 	return nil, nil
 }
 
@@ -117,7 +120,10 @@ func (q *inquiry) statedRequester(s Sighting) *access.Account {
 	}
 	if len(accounts) == 0 {
 		for _, known := range q.byChild[childKey{s.Variant, s.Resource, denial.ChildKey(s.Variant, s.Name)}] {
-			if account := known.spec.ServiceAccount; account != nil && known.spec.Children[0].Source == v1alpha1.SourceAudit && !slices.Contains(accounts, *account) {
+			isSure := known.stored != nil || known.spec.Children[0].Source == v1alpha1.SourceAudit
+			namespace := s.childNamespace()
+			samePlace := namespace == "" || known.spec.Namespace == "" || namespace == known.spec.Namespace
+			if account := known.spec.ServiceAccount; account != nil && isSure && samePlace && !slices.Contains(accounts, *account) {
 				accounts = append(accounts, *account)
 			}
 		}
@@ -171,34 +177,9 @@ func (c *childCase) readsLikelyOwner(ctx context.Context) (bool, error) {
 		if slices.Contains(c.spec.Children[0].Hints.Kinds, kind.Kind) {
 			return true, nil
 		}
-		if objects, _, err := c.cluster.List(ctx, kind, namespace); err != nil || slices.ContainsFunc(objects, c.isNamedAfter) {
-			return err == nil, err
+		if fits, err := hasNamesake(ctx, c.cluster, kind, namespace, &c.spec.Children[0]); fits || err != nil {
+			return fits, err
 		}
 	}
 	return false, nil
-}
-
-// suggestOwner adds to a remark the permission that would be missing, whoever was refused.
-func (q *inquiry) suggestOwner(ctx context.Context, s repeated, remark *Remark) error {
-	s.Account = &access.Account{}
-	if q.assumed[*s.Account] == nil {
-		q.assumed[*s.Account] = q.cluster.Assuming(*s.Account)
-	}
-	c, err := q.newCase(q.assumed[*s.Account], s)
-	if err != nil {
-		return nil // the remark stands without a suggestion
-	}
-	attributor := attributorFor(c.cluster)
-	finding, err := attributor.Attribute(ctx, &c.spec, &c.spec.Children[0], nil)
-	if err != nil {
-		return err
-	}
-	remark.Namespace = c.spec.Namespace
-	if finding.State == v1alpha1.DenialReported {
-		remark.Open, remark.Reason = false, finding.Evidence
-	}
-	for _, spec := range attributor.Remediations(&c.spec, &finding) {
-		remark.Reason = fmt.Sprintf("Most likely missing: %s. %s", spec.Permission, remark.Reason)
-	}
-	return nil
 }

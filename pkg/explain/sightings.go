@@ -7,11 +7,13 @@ import (
 	"time"
 	"unicode"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
+	"github.com/ownerfix/ownerfix/pkg/notice"
 )
 
 // The bounds that keep the refusals of any amount of log in little memory.
@@ -40,9 +42,10 @@ type Sightings struct {
 	// Dropped counts the refusals that were left out at a bound.
 	Dropped int
 
-	all    []*repeated
-	groups map[groupKey]map[string][]*repeated
-	bytes  int
+	all     []*repeated
+	groups  map[groupKey]map[string][]*repeated
+	bytes   int
+	notices []corev1.Event
 }
 
 type groupKey struct {
@@ -61,8 +64,24 @@ type repeated struct {
 	first, last time.Time
 }
 
+// probeLease is the Lease on which ownerfix's witness provokes a refusal, to see that the admission plugin is on.
+// With the permission that it seems to lack, the witness could no longer tell.
+const probeLease = "ownerfix-admission-probe"
+
+// AddNotice keeps an Event if it is one of the controller's notices.
+func (s *Sightings) AddNotice(event *corev1.Event) {
+	if size := len(event.Message) + sightingBytes; notice.Is(event) && s.bytes+size <= maxKeptBytes {
+		kept := *event
+		kept.ManagedFields = nil
+		s.notices, s.bytes = append(s.notices, kept), s.bytes+size
+	}
+}
+
 // Add takes a sighting.
 func (s *Sightings) Add(sighting Sighting) {
+	if sighting.Resource.Resource == "leases" && strings.HasPrefix(sighting.Name, probeLease) {
+		return
+	}
 	key, child := sighting.group(), denial.ChildKey(sighting.Variant, sighting.Name)
 	wording := wordingOf(sighting.Context)
 	known := s.groups[key][child]
@@ -72,7 +91,7 @@ func (s *Sightings) Add(sighting Sighting) {
 			return
 		}
 	}
-	size := len(sighting.Context) + sightingBytes
+	size := len(sighting.Context) + len(sighting.Earlier) + sightingBytes
 	if s.bytes+size > maxKeptBytes || (known == nil && len(s.groups[key]) >= maxChildren) {
 		s.Dropped++
 		return

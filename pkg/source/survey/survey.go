@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
@@ -39,6 +41,9 @@ type Survey struct {
 	sightings explain.Sightings
 	// failures holds the first error of each sort of read, and their number.
 	failures map[string]*failure
+	// These are true when the caller may not list everything.
+	eventsHidden   bool
+	statusesHidden atomic.Bool
 }
 
 type failure struct {
@@ -110,23 +115,60 @@ func (s *Survey) tolerate(ctx context.Context, what string, err error) error {
 	return ctx.Err()
 }
 
+// Unseen names, after Run, the places where a refusal could be but that could not be read.
+func (s *Survey) Unseen() []string {
+	var unseen []string
+	if s.eventsHidden {
+		unseen = append(unseen, "some Events")
+	}
+	if s.Cluster.PodsHidden() || s.failures[podLogs] != nil {
+		unseen = append(unseen, "some pod logs")
+	}
+	if s.statusesHidden.Load() || s.failures[customKinds] != nil {
+		unseen = append(unseen, "some custom resources")
+	}
+	return unseen
+}
+
 func (s *Survey) readEvents(ctx context.Context) error {
 	complete, err := s.Client.Everywhere(func(namespace string) error {
-		return events.Source{Events: s.Client.CoreV1().Events(namespace), Record: s.record}.List(ctx)
+		return events.Source{Events: noticeTap{s.Client.CoreV1().Events(namespace), s}, Record: s.record}.List(ctx)
 	})
-	if !complete {
+	if s.eventsHidden = !complete; s.eventsHidden {
 		s.Client.Warn("you may not list all events, so the answer may be partial")
 	}
 	return err
 }
 
+// noticeTap keeps the controller's notices from each page of Events, so that one listing serves for both.
+type noticeTap struct {
+	coreclient.EventInterface
+	survey *Survey
+}
+
+func (t noticeTap) List(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+	page, err := t.EventInterface.List(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	t.survey.mu.Lock()
+	defer t.survey.mu.Unlock()
+	for i := range page.Items {
+		t.survey.sightings.AddNotice(&page.Items[i])
+	}
+	return page, nil
+}
+
 func (s *Survey) readStatuses(ctx context.Context, kind kinds.Kind) error {
-	_, err := s.Client.Each(ctx, kind.GroupVersionResource(), func(object *unstructured.Unstructured) error {
+	complete, err := s.Client.Each(ctx, kind.GroupVersionResource(), func(object *unstructured.Unstructured) error {
 		for _, report := range denial.FromStatus(object) {
 			s.record(report)
 		}
 		return nil
 	})
+	if !complete {
+		s.statusesHidden.Store(true)
+	}
 	return err
 }
 
@@ -161,10 +203,11 @@ func (s *Survey) readLog(ctx context.Context, pod snapshot.Pod, options *corev1.
 	skipped := 0
 	err = denial.Scanner{
 		TooLong: func() { skipped++ },
-		Match: func(line []byte) {
-			for _, refusal := range denial.Parse(line) {
+		MatchAfter: func(before, line []byte) {
+			for _, refusal := range denial.ParseAfter(before, line) {
 				s.record(denial.Report{
-					Refusal: refusal, Source: v1alpha1.SourceLog, Time: files.TimeOf(line), Account: &pod.Account, Pod: pod.Name, Node: pod.Node,
+					Refusal: refusal, Source: v1alpha1.SourceLog, Time: files.TimeOf(line),
+					Account: &pod.Account, Pod: pod.Name, Node: pod.Node,
 				})
 			}
 		},

@@ -1,0 +1,230 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/explain"
+	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/kinds"
+	"github.com/ownerfix/ownerfix/pkg/notice"
+)
+
+// meanings holds what each sort of refusal means, and what cures it.
+var meanings = map[v1alpha1.Variant]struct{ meaning, cure string }{
+	v1alpha1.VariantFinalizers: {
+		"An object was written with an owner reference that sets blockOwnerDeletion. OpenShift allows that only to a writer " +
+			"who may update the owner's finalizers. The error names the object, but the permission is needed on its owner.",
+		"Give the operator's ServiceAccount update on the owner's finalizers subresource. " +
+			"Or the operator's authors can stop setting blockOwnerDeletion, which needs no permission.",
+	},
+	v1alpha1.VariantDelete: {
+		"The owner references of an existing object were changed. An owner can have its children deleted, " +
+			"so OpenShift allows that only to a writer who may delete the object.",
+		"Give the operator's ServiceAccount delete on that object. " +
+			"Or the operator's authors can set the owner when they create the object, which needs no permission.",
+	},
+	v1alpha1.VariantUnknownOwnerKind: {
+		"An object was written with an owner reference that sets blockOwnerDeletion, " +
+			"and the API server did not recognise the reference's apiVersion and kind.",
+		"No permission helps. Correct the reference in the operator or, if the kind's CRD was new, let the operator retry.",
+	},
+}
+
+// The marks for the parts of a rule that the evidence does not give.
+const (
+	unknownGroup = "<GROUP>"
+	unknownOwner = "<OWNER-PLURAL>"
+	unknownChild = "<RESOURCE>"
+)
+
+// paragraphs puts an empty line between the blocks of a report.
+type paragraphs struct {
+	out     io.Writer
+	started bool
+}
+
+func (p *paragraphs) next() io.Writer {
+	if p.started {
+		fmt.Fprintln(p.out)
+	}
+	p.started = true
+	return p.out
+}
+
+func (c *explainCommand) print(result *explain.Result) error {
+	if !c.isForPeople() {
+		if err := c.encodeWithWarnings(&c.output, result.Remediations); err != nil {
+			return err
+		}
+	}
+	text := &paragraphs{out: c.proseWriter(&c.output)}
+	if c.isForPeople() || len(result.Remediations) == 0 {
+		for _, variant := range result.Variants() {
+			field(text.next(), "Meaning", meanings[variant].meaning)
+			field(text.out, "Cure", meanings[variant].cure)
+		}
+	}
+	for _, n := range result.Notices {
+		printNotice(text.next(), n)
+	}
+	for _, r := range result.Remediations {
+		switch stored := result.Stored[r.Name]; {
+		case c.isForPeople():
+			printFix(text.next(), r, stored)
+		case c.rbac && stored != nil:
+			c.warn(fmt.Sprintf("ownerfix has a Remediation for %s. %s", r.Spec.Permission, nextStepOf(stored)))
+		}
+	}
+	for _, remark := range result.Remarks {
+		printRemark(text.next(), remark)
+	}
+	if result.IsEmpty() {
+		fmt.Fprintln(text.next(), "No refusals found. To look for the next one: oc ownerfix scan")
+	}
+	for i, note := range result.Notes {
+		if i == 0 {
+			text.next()
+		}
+		field(text.out, "Note", note)
+	}
+	return nil
+}
+
+func printFix(out io.Writer, r v1alpha1.Remediation, stored *v1alpha1.Remediation) {
+	safety := r.Status.Conditions[0]
+	field(out, "Account", r.Spec.ServiceAccount.String())
+	field(out, "Missing", fmt.Sprintf("%s (%s)", describePermission(r.Spec), strings.ToLower(string(r.Confidence()))))
+	field(out, "Evidence", describeEvidence(r.Status.Evidence)...)
+	field(out, "Power", safety.Message)
+	field(out, "Warning", r.Status.Warning)
+	field(out, "Recorded", describeStored(stored))
+	switch {
+	case stored != nil:
+		field(out, "Fix", nextStepOf(stored))
+	case safety.Reason == v1alpha1.ReasonAddsNoPower:
+		field(out, "Fix", "Run this command again with: --rbac | oc apply -f -")
+	default:
+		field(out, "Fix", "Run this command again to save the role and binding: --rbac > grant.yaml",
+			"Read the file, and only then apply it: oc apply -f grant.yaml")
+	}
+	field(out, "Verify", grant.VerifyCommand(r.Spec))
+	field(out, "Upstream", r.Status.UpstreamFix.Marker)
+}
+
+// describeStored returns "" for nil.
+func describeStored(stored *v1alpha1.Remediation) string {
+	if stored == nil {
+		return ""
+	}
+	text := fmt.Sprintf("remediation/%s is %s", stored.Name, cmp.Or(string(stored.Status.State), "new"))
+	if verdict := stored.Status.Verdict; verdict != "" {
+		text += ", and " + strings.ToLower(string(verdict))
+	}
+	return text + "."
+}
+
+func nextStepOf(stored *v1alpha1.Remediation) string {
+	if state := stored.Status.State; stored.Spec.Approval == "" && (state == "" || state == v1alpha1.StateProposed) {
+		return "It waits for a person: oc ownerfix approve " + stored.Name
+	}
+	return cmp.Or(stored.Status.NextStep, "To follow it: oc describe remediations.ownerfix.io "+stored.Name)
+}
+
+func printNotice(out io.Writer, n notice.Notice) {
+	field(out, "Object", fmt.Sprintf("%s %s in namespace %s", n.Regarding.Kind, n.Regarding.Name, n.Regarding.Namespace))
+	field(out, "Account", n.Account)
+	if n.Reason == notice.Fixed {
+		field(out, "Granted", n.Permission)
+	} else {
+		field(out, "Missing", n.Permission)
+	}
+	field(out, "Event", strings.Join(strings.Fields(n.Message), " "))
+	field(out, "Recorded", n.Subject)
+}
+
+func printRemark(out io.Writer, remark explain.Remark) {
+	refused := cmp.Or(strings.TrimSpace(remark.Resource.String()+" "+explain.Some(remark.Children)), "a write")
+	if remark.Namespace != "" {
+		refused += " in namespace " + remark.Namespace
+	}
+	field(out, "Refused", refused)
+	field(out, "Requester", remark.Requester)
+	field(out, "Could be", explain.Some(remark.Candidates))
+	if remark.Open && (remark.TextOnly || remark.Variant == v1alpha1.VariantDelete) {
+		printPartialRule(out, remark)
+	}
+	if remark.Open {
+		field(out, "Open", remark.Reason)
+	} else {
+		field(out, "No grant", remark.Reason)
+	}
+	field(out, "Recorded", describeStored(remark.Stored))
+	field(out, "Next", remark.Next)
+}
+
+// printPartialRule prints as much of the missing rule as the text tells.
+func printPartialRule(out io.Writer, remark explain.Remark) {
+	var permission v1alpha1.Permission
+	switch remark.Variant {
+	case v1alpha1.VariantFinalizers:
+		field(out, "Owner", describeSuspects(remark.Suspects)...)
+		owner := v1alpha1.GroupResource{Group: unknownGroup, Resource: unknownOwner}
+		if len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest {
+			if owner.Resource = remark.Suspects[0].Resource; remark.Suspects[0].GroupKnown {
+				owner.Group = remark.Suspects[0].Group
+			}
+		}
+		permission = grant.Finalizers(owner)
+	case v1alpha1.VariantDelete:
+		field(out, "Needs", "delete on "+describeChildren(remark))
+		permission = grant.Delete(cmp.Or(remark.Resource, v1alpha1.GroupResource{Group: unknownGroup, Resource: unknownChild}))
+	default:
+		return
+	}
+	fix := grant.UpstreamFix(permission)
+	if remark.Variant == v1alpha1.VariantDelete && len(remark.Children) > 0 {
+		fix.Rule += `  resourceNames: ["` + strings.Join(remark.Children, `", "`) + `"]`
+	}
+	field(unwrapped(out), "Rule", fix.Rule)
+	field(out, "Upstream", fix.Marker)
+}
+
+func describeChildren(remark explain.Remark) string {
+	if len(remark.Children) == 0 {
+		return "the object, which the text does not name"
+	}
+	what := remark.Resource.String()
+	if kind, builtIn := kinds.BuiltIn().ByResource(remark.Resource); builtIn && len(remark.Children) == 1 {
+		what = kind.Kind
+	}
+	return fmt.Sprintf("the %s %s", what, explain.Some(remark.Children))
+}
+
+func describeSuspects(suspects []explain.Suspect) []string {
+	var lines []string
+	if len(suspects) == 0 || !suspects[0].Likeliest {
+		lines = append(lines, "The text does not name the owner.")
+	}
+	groupsKnown, pluralsKnown := true, true
+	for _, s := range suspects {
+		rank := "Possible"
+		if s.Likeliest {
+			rank = "Most likely missing"
+		}
+		lines = append(lines, fmt.Sprintf("%s: %s. %s", rank, grant.Finalizers(s.GroupResource), s.Why))
+		groupsKnown, pluralsKnown = groupsKnown && s.GroupKnown, pluralsKnown && s.PluralKnown
+	}
+	switch {
+	case !groupsKnown && suspects[0].GroupKnown:
+		lines = append(lines, "Where no API group is shown, it is not known. Plurals are guessed.")
+	case !groupsKnown:
+		lines = append(lines, "The API group is not known, and the plural is guessed.")
+	case !pluralsKnown:
+		lines = append(lines, "The plural is guessed.")
+	}
+	return lines
+}

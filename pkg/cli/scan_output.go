@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/explain"
+	"github.com/ownerfix/ownerfix/pkg/scan"
+)
+
+// warnOfGaps says what the scan could not see.
+func (c *scanCommand) warnOfGaps(result scanResult) {
+	var warnings []string
+	if result.source != nil {
+		for _, part := range result.source.Unchecked {
+			warnings = append(warnings, part.Message)
+		}
+	}
+	for _, f := range result.findings {
+		warning := fmt.Sprintf("%s is also bound to %s, whose rules are not known and may close the gap",
+			f.Spec.ServiceAccount, explain.Some(f.MissingRoles))
+		if len(f.MissingRoles) > 0 && !slices.Contains(warnings, warning) {
+			warnings = append(warnings, warning)
+		}
+	}
+	for _, warning := range warnings {
+		c.warn(warning)
+	}
+}
+
+func (c *scanCommand) print(result scanResult) error {
+	var predictions []v1alpha1.Remediation
+	for _, f := range result.findings {
+		if role := f.Annotations[scan.LoneRoleAnnotation]; role != "" && c.rbac {
+			c.warn(fmt.Sprintf("left out %s, since nothing says which account has the %s; add its binding, or use --fix",
+				f.Spec.Permission, role))
+			continue
+		}
+		predictions = append(predictions, f.Remediation)
+	}
+	prose := c.proseWriter(&c.output)
+	if result.silenced > 0 {
+		fmt.Fprintf(prose, "Predictions silenced by a comment or by --ignore: %d\n", result.silenced)
+	}
+	switch {
+	case c.format == formatSARIF:
+		return scan.WriteSARIF(c.Out, predictions)
+	case !c.isForPeople():
+		return c.encodeWithWarnings(&c.output, predictions)
+	case len(predictions) == 0 && result.source != nil && len(result.source.Unchecked) > 0:
+		fmt.Fprintln(prose, "No refusals predicted in what could be checked.")
+		return nil
+	case len(predictions) == 0:
+		fmt.Fprintln(prose, "No refusals predicted.")
+		return nil
+	case c.prose.width > 0:
+		printPredictionFields(prose, predictions)
+	default:
+		if err := printPredictionTable(c.Out, predictions); err != nil {
+			return err
+		}
+	}
+	fmt.Fprintln(prose, "\nThese are predictions from RBAC alone: a gap matters only if the account makes that kind a blocking owner.",
+		"To silence one that is false, add --ignore=RESOURCE.GROUP.")
+	switch {
+	case c.fixDir != "":
+		fmt.Fprintln(prose, "These are still missing after --fix.")
+	case result.source != nil:
+		fmt.Fprintln(prose, "To add the rules to the operator's source, add --fix DIR. For roles and bindings of their own, add --rbac.")
+	default:
+		fmt.Fprintln(prose, "For the roles and bindings that close them, add --rbac.")
+	}
+	return nil
+}
+
+// printPredictionFields is for a terminal, which the table's lines are too long for.
+func printPredictionFields(out io.Writer, predictions []v1alpha1.Remediation) {
+	for i, r := range predictions {
+		if i > 0 {
+			fmt.Fprintln(out)
+		}
+		likelihood := strings.ToLower(r.Annotations[scan.LikelihoodAnnotation])
+		field(out, "Account", scan.Who(&r))
+		field(out, "Missing", fmt.Sprintf("%s (%s likelihood)", describePermission(r.Spec), likelihood))
+		field(out, "File", scan.Where(&r))
+		field(out, "Why", r.Annotations[scan.ReasonAnnotation])
+	}
+}
+
+func printPredictionTable(out io.Writer, predictions []v1alpha1.Remediation) error {
+	table := printers.GetNewTabWriter(out)
+	row := func(likelihood, account, missing, namespace, file, why string) {
+		if scan.Where(&predictions[0]) != "" {
+			why = file + "\t" + why
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", likelihood, account, missing, namespace, why)
+	}
+	row("LIKELIHOOD", "ACCOUNT", "MISSING", "IN", "FILE", "WHY")
+	for _, r := range predictions {
+		row(r.Annotations[scan.LikelihoodAnnotation], scan.Who(&r), r.Spec.Permission.String(),
+			cmp.Or(r.Spec.Namespace, "<all>"), scan.Where(&r), r.Annotations[scan.ReasonAnnotation])
+	}
+	return table.Flush()
+}

@@ -1,0 +1,128 @@
+package explain
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/kinds"
+)
+
+// maxSuspects is how many kinds a remark offers.
+const maxSuspects = 4
+
+var hasFittingObject = clue{4, "An object of the kind %s has a name that fits.", true}
+
+// Suspect is a kind that the text points at, where too little is known to name a fix.
+type Suspect struct {
+	Kind string
+	// GroupResource has a group only if GroupKnown, and a guessed plural unless PluralKnown.
+	v1alpha1.GroupResource
+	GroupKnown, PluralKnown bool
+	// Likeliest is true for at most one suspect: the first, if it stands out.
+	Likeliest bool
+	Why       string
+
+	weight, strongest int
+}
+
+// suspects ranks the kinds that the sightings of one child mention.
+func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect, error) {
+	var mentions []mention
+	for _, s := range sightings {
+		fitting, err := q.fittingObjects(ctx, s)
+		if err != nil {
+			return nil, err
+		}
+		mentions = slices.Concat(mentions, s.mentions(), fitting)
+	}
+	var found []Suspect
+	counted := map[string]bool{}
+	for _, m := range mentions {
+		fresh, ok := q.suspect(m)
+		if child := sightings[0].Resource; !ok || (fresh.Resource == child.Resource && (!fresh.GroupKnown || fresh.Group == child.Group)) {
+			continue
+		}
+		i := slices.IndexFunc(found, func(s Suspect) bool { return s.Resource == fresh.Resource })
+		if i < 0 {
+			i, found = len(found), append(found, fresh)
+		}
+		if key := fresh.Resource + " " + m.clue.why; !counted[key] {
+			counted[key] = true
+			found[i].weight += m.clue.weight
+		}
+		if fresh.GroupKnown && !found[i].GroupKnown {
+			found[i].Group, found[i].GroupKnown, found[i].PluralKnown = fresh.Group, true, fresh.PluralKnown
+		}
+		if m.clue.weight > found[i].strongest {
+			found[i].strongest, found[i].Kind, found[i].Why = m.clue.weight, m.kind, fmt.Sprintf(m.clue.why, m.kind)
+		}
+	}
+	slices.SortStableFunc(found, func(a, b Suspect) int { return cmp.Or(b.weight-a.weight, b.strongest-a.strongest) })
+	if len(found) > 0 && found[0].weight >= likelyWeight {
+		found[0].Likeliest = len(found) == 1 || found[1].weight < found[0].weight
+		// Beside real evidence, a word in passing is noise.
+		found = slices.DeleteFunc(found, func(s Suspect) bool { return s.weight <= inPassing.weight })
+	}
+	return found[:min(len(found), maxSuspects)], nil
+}
+
+// suspect completes a mention from the kinds that are known. It returns false for a built-in kind that is
+// merely spoken of, which is mostly another of the operator's children.
+func (q *inquiry) suspect(m mention) (Suspect, bool) {
+	s := Suspect{GroupResource: v1alpha1.GroupResource{Group: m.group, Resource: m.plural()}, GroupKnown: m.hasGroup}
+	known := slices.DeleteFunc(slices.Clone(q.cluster.Kinds().Spelled(strings.ToLower(m.kind))), func(kind kinds.Kind) bool {
+		// Operators have kinds of their own called User, Project or Build.
+		isCommonWord := strings.HasSuffix(kind.Group, ".openshift.io") && kinds.IsBuiltInGroup(kind.Group) && !m.hasGroup
+		return (m.hasGroup && kind.Group != m.group) || (isCommonWord && m.clue.weight > asKey.weight)
+	})
+	isBuiltIn := func(kind kinds.Kind) bool { return kinds.IsBuiltInGroup(kind.Group) }
+	if custom := slices.DeleteFunc(slices.Clone(known), isBuiltIn); len(custom) > 0 {
+		known = custom
+	} else if len(known) > 0 && !m.clue.declares {
+		return s, false
+	}
+	if len(known) == 1 {
+		s.GroupResource, s.GroupKnown, s.PluralKnown = known[0].GroupResource, true, !q.cluster.IsGuessed(known[0].GroupResource)
+	}
+	return s, true
+}
+
+// fittingObjects returns the custom kinds in the files that have an object which the child seems to be named after.
+func (q *inquiry) fittingObjects(ctx context.Context, s Sighting) ([]mention, error) {
+	if q.cluster.Live {
+		return nil, nil
+	}
+	child := &v1alpha1.Child{Name: s.Name, Hints: s.Hints(q.cluster.Kinds(), q.cluster.HasNamespace).Hints}
+	var found []mention
+	for _, kind := range q.cluster.Kinds().All() {
+		if !kind.Custom {
+			continue
+		}
+		fits, err := hasNamesake(ctx, q.cluster, kind, s.childNamespace(), child)
+		if err != nil {
+			return nil, err
+		}
+		if fits {
+			found = append(found, mention{kind: kind.Kind, group: kind.Group, hasGroup: true, clue: hasFittingObject})
+		}
+	}
+	return found, nil
+}
+
+// childNamespace returns the namespace that the sighting itself leaves no doubt about, or "".
+func (s Sighting) childNamespace() string {
+	switch named := namespacesIn(s.Refusal); {
+	case s.Request != nil:
+		return s.Request.Namespace
+	case s.Regarding != nil && s.Regarding.Namespace != "":
+		return s.Regarding.Namespace
+	case s.Namespace == "" && len(named) == 1:
+		return named[0]
+	default:
+		return s.Namespace
+	}
+}
