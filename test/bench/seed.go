@@ -96,7 +96,7 @@ func (r *rig) newSeeder(ctx context.Context) (*seeder, error) {
 		"openshift.io/sa.scc.mcs": "s0:c26,c15", "openshift.io/sa.scc.uid-range": "1000680000/10000",
 		"openshift.io/sa.scc.supplemental-groups": "1000680000/10000", "openshift.io/requester": "admin",
 	}
-	if err := yaml.UnmarshalStrict(podManifest, &s.pod); err != nil {
+	if err := yaml.Unmarshal(podManifest, &s.pod); err != nil {
 		return nil, err
 	}
 	s.pod.Namespace, s.pod.Spec.ServiceAccountName = model.Namespace, model.Name
