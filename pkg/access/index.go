@@ -2,6 +2,7 @@ package access
 
 import (
 	"slices"
+	"sort"
 	"strings"
 	"sync"
 	"time"
@@ -20,8 +21,9 @@ type Index struct {
 	// A ClusterRole or ClusterRoleBinding is keyed with no namespace.
 	roles    map[types.NamespacedName]role
 	bindings map[types.NamespacedName]*binding
-	// bound holds each subject's bindings by their namespace.
-	bound     map[Subject]map[string][]*binding
+	// bound holds each subject's bindings in order of their namespace. Most subjects have one or two,
+	// for which a map would take ten times the memory.
+	bound     map[Subject][]*binding
 	listeners []func([]Subject)
 }
 
@@ -31,10 +33,11 @@ type role struct {
 }
 
 type binding struct {
-	role     types.NamespacedName
-	subjects []Subject
-	changed  time.Time
-	isGrant  bool
+	namespace string
+	role      types.NamespacedName
+	subjects  []Subject
+	changed   time.Time
+	isGrant   bool
 }
 
 // NewIndex returns an index that allows nothing.
@@ -42,7 +45,7 @@ func NewIndex() *Index {
 	return &Index{
 		roles:    map[types.NamespacedName]role{},
 		bindings: map[types.NamespacedName]*binding{},
-		bound:    map[Subject]map[string][]*binding{},
+		bound:    map[Subject][]*binding{},
 	}
 }
 
@@ -90,7 +93,7 @@ func (x *Index) update(object metav1.Object, present bool) {
 func isGrant(key types.NamespacedName) bool { return strings.HasPrefix(key.Name, GrantPrefix) }
 
 func newBinding(key types.NamespacedName, ref rbacv1.RoleRef, subjects []rbacv1.Subject, changed time.Time) *binding {
-	b := &binding{subjects: subjectsOf(subjects, key.Namespace), changed: changed, isGrant: isGrant(key)}
+	b := &binding{namespace: key.Namespace, subjects: subjectsOf(subjects, key.Namespace), changed: changed, isGrant: isGrant(key)}
 	b.role.Name = ref.Name
 	if ref.Kind == "Role" {
 		b.role.Namespace = key.Namespace
@@ -121,7 +124,7 @@ func (x *Index) updateBinding(key types.NamespacedName, b *binding, present bool
 	if old := x.bindings[key]; old != nil {
 		delete(x.bindings, key)
 		for _, subject := range old.subjects {
-			x.unbind(subject, key.Namespace, old)
+			x.unbind(subject, old)
 		}
 		touched = append(touched, old.subjects...)
 	}
@@ -130,24 +133,29 @@ func (x *Index) updateBinding(key types.NamespacedName, b *binding, present bool
 	}
 	x.bindings[key] = b
 	for _, subject := range b.subjects {
-		if x.bound[subject] == nil {
-			x.bound[subject] = map[string][]*binding{}
-		}
-		x.bound[subject][key.Namespace] = append(x.bound[subject][key.Namespace], b)
+		_, end := namespaceRange(x.bound[subject], b.namespace)
+		x.bound[subject] = slices.Insert(x.bound[subject], end, b)
 	}
 	return append(touched, b.subjects...)
 }
 
-func (x *Index) unbind(subject Subject, namespace string, old *binding) {
-	byNamespace := x.bound[subject]
-	if rest := slices.DeleteFunc(byNamespace[namespace], func(b *binding) bool { return b == old }); len(rest) > 0 {
-		byNamespace[namespace] = rest
-		return
-	}
-	delete(byNamespace, namespace)
-	if len(byNamespace) == 0 {
+func (x *Index) unbind(subject Subject, old *binding) {
+	x.bound[subject] = slices.DeleteFunc(x.bound[subject], func(b *binding) bool { return b == old })
+	if len(x.bound[subject]) == 0 {
 		delete(x.bound, subject)
 	}
+}
+
+// boundIn returns the subject's bindings in a namespace, or with "" its ClusterRoleBindings.
+func (x *Index) boundIn(subject Subject, namespace string) []*binding {
+	bindings := x.bound[subject]
+	start, end := namespaceRange(bindings, namespace)
+	return bindings[start:end]
+}
+
+func namespaceRange(sorted []*binding, namespace string) (start, end int) {
+	return sort.Search(len(sorted), func(i int) bool { return sorted[i].namespace >= namespace }),
+		sort.Search(len(sorted), func(i int) bool { return sorted[i].namespace > namespace })
 }
 
 // LastChange returns when an object was last written, as far as its metadata tells.

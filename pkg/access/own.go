@@ -11,11 +11,9 @@ func (x *Index) OwnRoles(account Account) map[types.NamespacedName][]string {
 	defer x.mu.RUnlock()
 	self := UserSubject(account.Username())
 	own := map[types.NamespacedName][]string{}
-	for namespace, bindings := range x.bound[self] {
-		for _, b := range bindings {
-			if _, exists := x.roles[b.role]; exists && !isGrant(b.role) {
-				own[b.role] = append(own[b.role], namespace)
-			}
+	for _, b := range x.bound[self] {
+		if _, exists := x.roles[b.role]; exists && !isGrant(b.role) {
+			own[b.role] = append(own[b.role], b.namespace)
 		}
 	}
 	for _, b := range x.bindings {

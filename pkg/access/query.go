@@ -48,7 +48,7 @@ func (x *Index) allowances(subjects []Subject, request Request) iter.Seq[Allowan
 		defer x.mu.RUnlock()
 		for _, namespace := range slices.Compact([]string{"", request.Namespace}) {
 			for _, subject := range subjects {
-				for _, b := range x.bound[subject][namespace] {
+				for _, b := range x.boundIn(subject, namespace) {
 					r := x.roles[b.role]
 					if r.allows(request) && !yield(Allowance{Since: later(b.changed, r.changed), ByGrant: b.isGrant}) {
 						return
@@ -81,9 +81,9 @@ func (x *Index) Namespaces(account Account) []string {
 	defer x.mu.RUnlock()
 	var namespaces []string
 	for _, subject := range ownSubjects(account) {
-		for namespace := range x.bound[subject] {
-			if namespace != "" {
-				namespaces = append(namespaces, namespace)
+		for _, b := range x.bound[subject] {
+			if b.namespace != "" {
+				namespaces = append(namespaces, b.namespace)
 			}
 		}
 	}

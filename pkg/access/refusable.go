@@ -18,29 +18,29 @@ var everydayWrites = []string{
 // its own lets it write stored objects, and it lacks */finalizers, or delete on something it updates.
 func (x *Index) CouldBeRefused(account Account) bool {
 	finalizesAll := x.Allows(account, Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, ""))
-	for namespace, roles := range x.ownBoundRoles(account) {
-		for _, r := range roles {
-			for resource := range r.writable() {
-				if !finalizesAll ||
-					(x.Allows(account, Change(resource, namespace)) && !x.Allows(account, Delete(resource, namespace, ""))) {
-					return true
-				}
+	for _, bound := range x.ownBoundRoles(account) {
+		for resource := range bound.writable() {
+			if !finalizesAll ||
+				(x.Allows(account, Change(resource, bound.namespace)) && !x.Allows(account, Delete(resource, bound.namespace, ""))) {
+				return true
 			}
 		}
 	}
 	return false
 }
 
-// ownBoundRoles returns the roles of the account's own bindings, by the namespace of the binding.
-func (x *Index) ownBoundRoles(account Account) map[string][]role {
+// boundRole is a role and the namespace of its binding.
+type boundRole struct {
+	role
+	namespace string
+}
+
+func (x *Index) ownBoundRoles(account Account) (found []boundRole) {
 	x.mu.RLock()
 	defer x.mu.RUnlock()
-	found := map[string][]role{}
 	for _, subject := range ownSubjects(account) {
-		for namespace, bindings := range x.bound[subject] {
-			for _, b := range bindings {
-				found[namespace] = append(found[namespace], x.roles[b.role])
-			}
+		for _, b := range x.bound[subject] {
+			found = append(found, boundRole{x.roles[b.role], b.namespace})
 		}
 	}
 	return found
