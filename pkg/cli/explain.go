@@ -31,7 +31,7 @@ type evidence struct {
 	cluster   *snapshot.Snapshot
 	sightings *explain.Sightings
 	focus     *explain.Focus
-	// unseen names the places in a cluster where a refusal could be, but that could not be read.
+	// unseen names the places where a refusal could be, but that could not be read.
 	unseen []string
 }
 
@@ -94,8 +94,7 @@ func (c *explainCommand) run(ctx context.Context, arguments []string) error {
 		result.Within(options.Namespace)
 	}
 	if result.IsEmpty() && len(found.unseen) > 0 {
-		return fmt.Errorf("cannot tell whether anything was refused: %s could not be read. "+
-			"Name your project with --namespace, or ask a cluster-admin to run: oc ownerfix explain", strings.Join(found.unseen, ", "))
+		return found.inconclusive()
 	}
 	if err := c.print(result); err != nil {
 		return err
@@ -107,6 +106,15 @@ func (c *explainCommand) run(ctx context.Context, arguments []string) error {
 		return exitCode(exitUnanswered)
 	}
 	return nil
+}
+
+// inconclusive is the error for finding nothing without having looked everywhere.
+func (e evidence) inconclusive() error {
+	text := fmt.Sprintf("cannot tell whether anything was refused: %s could not be read", strings.Join(e.unseen, ", "))
+	if e.cluster.Live && !e.cluster.WholeRBAC {
+		text += ". Name your project with --namespace if you have not, or ask a cluster-admin to run: oc ownerfix explain"
+	}
+	return errors.New(text)
 }
 
 func (c *explainCommand) options() (explain.Options, error) {
@@ -146,7 +154,11 @@ func (c *explainCommand) gather(ctx context.Context, arguments []string, namespa
 		return evidence{}, err
 	}
 	sightings.Teach(builder)
-	return evidence{cluster: builder.Build(), sightings: sightings}, nil
+	found := evidence{cluster: builder.Build(), sightings: sightings}
+	if reader.Skipped() {
+		found.unseen = []string{"some of the input"}
+	}
+	return found, nil
 }
 
 func (c *explainCommand) gatherCluster(ctx context.Context, names []string) (evidence, error) {

@@ -167,14 +167,13 @@ var habits = []struct {
 // mentions returns all that a sighting's text and its Event say of kinds.
 func (s Sighting) mentions() []mention {
 	found := mentionsIn(s.Context + " , " + s.Reporter)
-	// The lines before may be about another object, so they never outweigh the refusal's own.
-	most := likelyWeight
-	if slices.ContainsFunc(found, func(m mention) bool { return m.clue.weight >= likelyWeight }) {
-		most--
-	}
+	// The lines before may be about another object. Where the refusal's own line suggests a kind, they only back it.
+	own := slices.Clone(found)
+	suggests := slices.ContainsFunc(own, func(m mention) bool { return m.clue.weight >= likelyWeight })
 	for _, m := range mentionsIn(s.Earlier) {
-		if m.clue != inPassing {
-			m.clue.weight, m.clue.why = min(m.clue.weight, most), "The lines just before the refusal name %s."
+		backs := slices.ContainsFunc(own, func(o mention) bool { return o.plural() == m.plural() })
+		if m.clue != inPassing && (backs || !suggests) {
+			m.clue.weight, m.clue.why = min(m.clue.weight, likelyWeight), "The lines just before the refusal name %s."
 			found = append(found, m)
 		}
 	}

@@ -25,7 +25,8 @@ type auditEvent struct {
 	ImpersonatedUser *authenticationv1.UserInfo
 	ObjectRef        struct{ APIGroup, Resource, Namespace, Name string }
 	ResponseStatus   struct {
-		Code    int
+		// Code may be a string or have a fraction once a log collector has stored it.
+		Code    json.Number
 		Message string
 	}
 	RequestObject            json.RawMessage
@@ -45,7 +46,7 @@ func (f *file) readAuditLine(line []byte) bool {
 	}
 	var data json.RawMessage
 	if err := json.NewDecoder(bytes.NewReader(line[start:])).Decode(&data); err != nil {
-		f.Warn(fmt.Sprintf("%s: skipped a cut or malformed audit event: %v", f.name, err))
+		f.warnSkipped(fmt.Sprintf("%s: skipped a cut or malformed audit event: %v", f.name, err))
 		return true
 	}
 	var record struct {
@@ -57,7 +58,7 @@ func (f *file) readAuditLine(line []byte) bool {
 		return f.readAuditLine([]byte(cmp.Or(record.Message, record.Log)))
 	}
 	if err := f.readRecord(data, nil); err != nil {
-		f.Warn(fmt.Sprintf("%s: skipped a line: %v", f.name, err))
+		f.warnSkipped(fmt.Sprintf("%s: skipped a line: %v", f.name, err))
 	}
 	return true
 }
@@ -72,8 +73,8 @@ func (f *file) readAudit(data []byte) error {
 	if err := json.Unmarshal(data, &event); err != nil {
 		return fmt.Errorf("an audit event is malformed: %w", err)
 	}
-	refusals := denial.Parse([]byte(event.ResponseStatus.Message))
-	if event.ResponseStatus.Code != http.StatusForbidden || len(refusals) == 0 {
+	refusals := denial.Parse(plainSpaces([]byte(event.ResponseStatus.Message)))
+	if code, _ := event.ResponseStatus.Code.Float64(); code != http.StatusForbidden || len(refusals) == 0 {
 		return nil
 	}
 	child := event.ObjectRef

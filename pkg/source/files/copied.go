@@ -16,6 +16,9 @@ import (
 // fence is the line that starts or ends a block of code in Markdown or Jira. No YAML or JSON has one.
 var fence = regexp.MustCompile("(?m)^(?:(?:```+|~~~+) ?[\\w-]*|\\{(?:code|noformat)(?::.*)?\\})[ \t]*\r?$")
 
+// escapedSpace is a no-break space within a JSON string.
+var escapedSpace = regexp.MustCompile(`\\+u00[aA]0`)
+
 // plainSpace maps the spaces of a web page to a plain one, or to nothing.
 func plainSpace(r rune) rune {
 	switch r {

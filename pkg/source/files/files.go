@@ -48,6 +48,8 @@ type Reader struct {
 	Notice func(*corev1.Event)
 	// Skip, if set, says which files and directories within a directory to leave out.
 	Skip func(path string, entry fs.DirEntry) bool
+
+	skipped bool
 }
 
 // Origin is where an object is written.
@@ -158,9 +160,17 @@ func (r *Reader) readNamed(ctx context.Context, name string, in io.Reader) error
 // skip warns of a member's error, unless it is just one of the many files of no interest.
 func (r *Reader) skip(err error) {
 	if err != nil && !errors.Is(err, ErrEmpty) && !errors.Is(err, context.Canceled) && !errors.As(err, &notTextError{}) {
-		r.Warn("skipped " + err.Error())
+		r.warnSkipped("skipped " + err.Error())
 	}
 }
+
+func (r *Reader) warnSkipped(text string) {
+	r.skipped = true
+	r.Warn(text)
+}
+
+// Skipped reports whether a file or line that may have held something could not be read.
+func (r *Reader) Skipped() bool { return r.skipped }
 
 func (r *Reader) watch(ctx context.Context, in io.Reader) io.Reader {
 	return &guard{reader: io.TeeReader(in, r.Progress), check: func(int64) error { return ctx.Err() }}

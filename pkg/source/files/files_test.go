@@ -111,6 +111,9 @@ func TestEveryShapeInEveryWrapping(t *testing.T) {
 		},
 		"YAML quoting curly quotes": {"kind: Pod\napiVersion: v1\nmetadata: {name: a}\nnote: \"a “b”\"\n", []string{"Pod a"}},
 		"JSON quoting curly quotes": {strings.Replace(role, "{", "{\"note\":\"\u00a0“b”\",\n", 1), []string{"Role a"}},
+		"JSON log, escaped spaces":  {strings.ReplaceAll(fmt.Sprintf(`{"error":%q}`, refusal), " ", `\u00a0`), logged},
+		"audit, escaped spaces":     {strings.ReplaceAll(audit, "cannot set", `cannot\u00a0set`), audited},
+		"audit, code as text":       {strings.Replace(audit, "403", `"403"`, 1), audited},
 		"JSON log, cut short":       {fmt.Sprintf(`{"level":"error","error":%q,"stack`, refusal), logged},
 		"YAML pasted":               {"```yaml\n$ oc get pod a -o yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\n```\n", []string{"Pod a"}},
 	}
@@ -240,6 +243,7 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"cut JSON":            {text("[" + role + "," + role[:20]), "the file ends before the value does"},
 		"malformed JSON":      {text("{\n\"kind\": Pod}"), "invalid character"},
 		"malformed YAML item": {text("items:\n- " + role + "\n- a: b: c\n"), "malformed yaml: line 3"},
+		"tab in a YAML item":  {text("items:\n- apiVersion: v1\n\tkind: Pod\n  metadata: {}\n"), "malformed yaml: line 3"},
 		"malformed YAML list": {text("items:\n- " + role + "\n- " + role + "\nkind: a: b\n"), "malformed yaml: line 4"},
 		"endless line":        {endless('a'), "line 1: it is longer than the limit of 8 MiB"},
 		"endless JSON item":   {io.MultiReader(text(`[{"a":"`), endless('a')), "longer than the limit of 8 MiB"},

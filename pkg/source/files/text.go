@@ -86,7 +86,7 @@ func (f *file) readLogLine(line []byte) {
 	if f.readAuditLine(line) {
 		return
 	}
-	for _, refusal := range denial.ParseAfter(f.before, line) {
+	for _, refusal := range denial.ParseAfter(f.before, escapedSpace.ReplaceAll(line, []byte(" "))) {
 		sighting := explain.Sighting{Report: denial.Report{Refusal: refusal, Source: v1alpha1.SourceLog, Time: TimeOf(line)}}
 		if m := podPrefix.FindSubmatch(line); m != nil {
 			sighting.Pod = string(m[1])

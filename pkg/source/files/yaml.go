@@ -74,7 +74,8 @@ func (s *yamlStream) readLine(line []byte, number int) error {
 	isItem := !isBlank && content[0] == '-' && (len(content) == 1 || content[1] == ' ')
 
 	if len(s.item.text) > 0 {
-		if isBlank || indent > s.indent {
+		// Only the next item or the list's next key ends an item. The decoder says what is wrong with any other line.
+		if isBlank || indent > s.indent || (!isItem && (indent > 0 || line[0] == '\t')) {
 			return s.item.add(line, number)
 		}
 		if err := s.endItem(); err != nil {
