@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"time"
 
@@ -89,6 +90,9 @@ func run() error {
 	// early costs little, and Go's default would let the heap double.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(25)
+	}
+	if s.base.PprofBindAddress == "" {
+		runtime.MemProfileRate = 0 // the samples take over a MiB
 	}
 	log.SetLogger(zap.New(zap.UseFlagOptions(&s.logging)))
 	klog.SetLogger(log.Log)

@@ -2,6 +2,7 @@ package denial
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 )
@@ -26,11 +27,13 @@ type Scanner struct {
 	Progress func(line []byte)
 	// TooLong, if set, is called for each skipped line.
 	TooLong func()
+	// BufferBytes, if set, replaces the 16 KiB held between reads. Less suits many streams that mostly wait.
+	BufferBytes int
 }
 
 // Scan reads r to its end. An unfinished last line counts only if r ends without an error.
 func (s Scanner) Scan(r io.Reader) error {
-	idle := make([]byte, idleBufferBytes)
+	idle := make([]byte, cmp.Or(s.BufferBytes, idleBufferBytes))
 	buffer, filled, skipping := idle, 0, false
 	// earlier holds the end of the lines that were searched before those now in the buffer.
 	var earlier []byte

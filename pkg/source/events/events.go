@@ -22,7 +22,7 @@ import (
 )
 
 const (
-	pageSize   = 500
+	pageSize   = 250
 	retryAfter = 2 * time.Second
 )
 

@@ -36,8 +36,12 @@ const (
 	wholeFile    = 0
 )
 
-// maxStampBytes holds the kubelet's timestamp and the space after it.
-const maxStampBytes = len(time.RFC3339Nano) + 1
+const (
+	// maxStampBytes holds the kubelet's timestamp and the space after it.
+	maxStampBytes = len(time.RFC3339Nano) + 1
+	// streamBufferBytes holds an ordinary line. There are hundreds of streams.
+	streamBufferBytes = 2 << 10
+)
 
 var errFlood = errors.New("the log outruns its byte budget")
 
@@ -136,14 +140,14 @@ func (l *containerLog) readTail(
 	if start, _, _ = cutTimestamp(stamp); l.tail != wholeFile && start.After(l.cursor) {
 		return start, true, nil
 	}
-	return start, false, l.scan(io.MultiReader(bytes.NewReader(stamp), lines), target)
+	return start, false, l.scan(io.MultiReader(bytes.NewReader(stamp), lines), target, mode)
 }
 
 // scan reports the refusals that are new, and moves the cursor.
-func (l *containerLog) scan(lines io.Reader, target target) error {
+func (l *containerLog) scan(lines io.Reader, target target, mode readMode) error {
 	cursor, lastRefusal := l.cursor, l.lastRefusal
 	var lastStamp []byte
-	err := denial.Scanner{
+	scanner := denial.Scanner{
 		MatchAfter: func(before, line []byte) {
 			if at, text, ok := cutTimestamp(line); ok && !at.Before(cursor) && at.After(lastRefusal) {
 				l.report(target, at, before, text)
@@ -151,7 +155,11 @@ func (l *containerLog) scan(lines io.Reader, target target) error {
 		},
 		Progress: func(line []byte) { lastStamp = append(lastStamp[:0], line[:min(len(line), maxStampBytes)]...) },
 		TooLong:  func() { metrics.Drop(metrics.LineLength, 1) },
-	}.Scan(lines)
+	}
+	if mode == readFollow {
+		scanner.BufferBytes = streamBufferBytes
+	}
+	err := scanner.Scan(lines)
 	last, _, _ := cutTimestamp(lastStamp)
 	l.cursor = later(l.cursor, last)
 	return err
