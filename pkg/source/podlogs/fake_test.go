@@ -6,6 +6,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -95,13 +96,17 @@ func (w *world) wait(d time.Duration) {
 	synctest.Wait()
 }
 
-// accountOf gives each pod an account and a namespace of its own.
-func accountOf(pod string) access.Account { return access.Account{Namespace: pod, Name: "robot"} }
+// accountOf gives each pod an account and a namespace of its own, but "op.2" those of "op".
+func accountOf(pod string) access.Account {
+	namespace, _, _ := strings.Cut(pod, ".")
+	return access.Account{Namespace: namespace, Name: "robot"}
+}
 
 func editBinding(pod string) *rbacv1.RoleBinding {
 	return &rbacv1.RoleBinding{
-		ObjectMeta: metav1.ObjectMeta{Namespace: pod, Name: "edit"}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
-		Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "robot"}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: accountOf(pod).Namespace, Name: "edit"},
+		RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: "edit"},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: "robot"}},
 	}
 }
 
@@ -111,8 +116,8 @@ func (w *world) add(name string, changes ...func(*cluster.Pod)) {
 	w.locked(func() {
 		w.logs[name] = &fakeLog{written: make(chan struct{})}
 		w.pods[name] = &cluster.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: name, Name: name, UID: types.UID(name)}, Account: accountOf(name),
-			Node: "node", Containers: []cluster.Container{{Name: "main", Running: true}},
+			ObjectMeta: metav1.ObjectMeta{Namespace: accountOf(name).Namespace, Name: name, UID: types.UID(name)},
+			Account:    accountOf(name), Node: "node", Containers: []cluster.Container{{Name: "main", Running: true}},
 		}
 	})
 	w.change(name, changes...)
@@ -272,11 +277,13 @@ func (w *world) Accounts() (accounts []access.Account) {
 	return accounts
 }
 
-func (w *world) Pods(account access.Account) []*cluster.Pod {
-	if pod := w.Pod(account.Namespace, account.Namespace); pod != nil {
-		return []*cluster.Pod{pod}
+func (w *world) Pods(account access.Account) (pods []*cluster.Pod) {
+	for _, name := range []string{account.Namespace, account.Namespace + ".2"} {
+		if pod := w.Pod(account.Namespace, name); pod != nil {
+			pods = append(pods, pod)
+		}
 	}
-	return nil
+	return pods
 }
 
 func (w *world) Pod(_, name string) (pod *cluster.Pod) {

@@ -51,9 +51,12 @@ type Source struct {
 
 	// mu guards readers, and the fields of each reader that say so.
 	mu sync.Mutex
-	// readers holds the accounts whose logs are read, and for each its readers by the name of their pod.
-	readers map[access.Account]map[string][]*reader
+	// readers holds the accounts that have a pod and are worth reading.
+	readers map[access.Account]podReaders
 }
+
+// podReaders holds every pod of an account by its name, with a reader for each of its logs.
+type podReaders map[string][]*reader
 
 // New returns a Source that renews each stream after about reconnect, since a stream can stall
 // silently when its file is rotated.
@@ -69,7 +72,7 @@ func (s *Source) Run(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer s.running.Wait()
 	defer cancel()
-	s.began, s.readers = time.Now(), map[access.Account]map[string][]*reader{}
+	s.began, s.readers = time.Now(), map[access.Account]podReaders{}
 	s.operators, s.tasks = s.startLane(ctx, operatorLimits), s.startLane(ctx, taskLimits)
 
 	// Each item is a pattern of accounts, as access.Subject.Accounts returns them.
@@ -107,43 +110,52 @@ func (s *Source) matching(pattern access.Account) []access.Account {
 	})
 }
 
-func (s *Source) isWorthReading(account access.Account) bool {
-	return s.view.Access().CouldBeRefused(account) && s.view.Mode(account) != v1alpha1.ModeIgnore
-}
-
 // review starts or stops reading an account's logs, if its RBAC or mode now calls for that.
 func (s *Source) review(account access.Account) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	s.reviewLocked(account)
+}
+
+func (s *Source) reviewLocked(account access.Account) {
 	byPod, isRead := s.readers[account]
-	switch worthReading := s.isWorthReading(account); {
+	worthReading := s.view.Access().CouldBeRefused(account) && s.view.Mode(account) != v1alpha1.ModeIgnore
+	switch {
 	case worthReading && !isRead:
+		byPod = podReaders{}
 		for _, pod := range s.view.Pods(account) {
-			s.setPod(account, pod.Name, pod)
+			s.readers[account] = byPod
+			s.setPod(byPod, pod.Name, pod)
 		}
-	case !worthReading:
+	case !worthReading && isRead:
 		for name := range byPod {
-			s.setPod(account, name, nil)
+			s.setPod(byPod, name, nil)
 		}
+		delete(s.readers, account)
 	}
 }
 
 func (s *Source) podChanged(changed *cluster.Pod) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	byPod, isRead := s.readers[changed.Account]
+	if !isRead {
+		s.reviewLocked(changed.Account)
+		return
+	}
 	// The view may be ahead of this call, and a review may have acted on that already.
 	pod := s.view.Pod(changed.Namespace, changed.Name)
 	if pod != nil && pod.Account != changed.Account {
 		pod = nil
 	}
-	if _, isRead := s.readers[changed.Account]; isRead || s.isWorthReading(changed.Account) {
-		s.setPod(changed.Account, changed.Name, pod)
+	if s.setPod(byPod, changed.Name, pod); len(byPod) == 0 {
+		delete(s.readers, changed.Account)
 	}
 }
 
-// setPod starts, updates and stops the readers of one pod. A nil pod has none.
-func (s *Source) setPod(account access.Account, name string, pod *cluster.Pod) {
-	old := s.readers[account][name]
+// setPod starts, updates and stops the readers of one pod. A nil pod is gone.
+func (s *Source) setPod(byPod podReaders, name string, pod *cluster.Pod) {
+	old := byPod[name]
 	var readers []*reader
 	if pod != nil && !isExpired(pod) {
 		for _, container := range pod.Containers {
@@ -160,16 +172,11 @@ func (s *Source) setPod(account access.Account, name string, pod *cluster.Pod) {
 	for _, r := range old {
 		r.stop()
 	}
-	if len(readers) == 0 {
-		if delete(s.readers[account], name); len(s.readers[account]) == 0 {
-			delete(s.readers, account)
-		}
-		return
+	if pod == nil {
+		delete(byPod, name)
+	} else {
+		byPod[name] = readers
 	}
-	if s.readers[account] == nil {
-		s.readers[account] = map[string][]*reader{}
-	}
-	s.readers[account][name] = readers
 }
 
 // isExpired reports whether the pod ended so long ago that none of its refusals would be recorded.

@@ -81,6 +81,17 @@ func TestReadingFollowsRBACTheModeAndThePod(t *testing.T) {
 	})
 }
 
+func TestAllPodsAreReadWhenANewOneComesWithTheBinding(t *testing.T) {
+	inWorld(t, func(w *world) {
+		w.add("op")
+		w.index.Remove(editBinding("op"))
+		w.start()
+		w.add("op.2")
+		w.wait(time.Second)
+		assert.Equal(w.t, 2, w.streams("op"))
+	})
+}
+
 func TestOperatorsDoNotWaitBehindFinishedTasks(t *testing.T) {
 	inWorld(t, func(w *world) {
 		const tasks = 5000
