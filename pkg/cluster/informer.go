@@ -114,9 +114,14 @@ func handler[T metav1.Object](set, remove func(T)) toolscache.ResourceEventHandl
 		AddFunc: func(object any) { call(set, object) },
 		UpdateFunc: func(old, object any) {
 			before, _ := old.(T)
-			if after, ok := object.(T); ok && after.GetResourceVersion() != before.GetResourceVersion() {
-				set(after)
+			after, ok := object.(T)
+			if !ok || after.GetResourceVersion() == before.GetResourceVersion() {
+				return
 			}
+			if after.GetUID() != before.GetUID() {
+				remove(before) // it was deleted and made again while nothing watched
+			}
+			set(after)
 		},
 		DeleteFunc: func(object any) { call(remove, object) },
 	}

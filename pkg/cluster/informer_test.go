@@ -112,19 +112,27 @@ func TestPodsAreListedInPagesAndNoneIsLostWhenAListExpires(t *testing.T) {
 
 func TestANewListTellsListenersOnlyOfWhatChanged(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		server := newPodServer(3)
+		server := newPodServer(4)
 		live := startLive(t, server)
 		var heard []string
-		require.NoError(t, live.OnPodChange(func(pod *Pod) { server.mu.Lock(); heard = append(heard, pod.Name); server.mu.Unlock() }))
+		require.NoError(t, live.OnPodChange(func(pod *Pod) {
+			server.mu.Lock()
+			defer server.mu.Unlock()
+			heard = append(heard, pod.Name+" of "+pod.Account.Name)
+		}))
 		synctest.Wait()
 		server.do(func() {
-			heard, server.pods = nil, server.pods[:2]
-			server.pods[1].ResourceVersion = "2"
+			heard, server.pods = nil, server.pods[:3]
+			changed, replaced := &server.pods[1], &server.pods[2]
+			changed.ResourceVersion = "2"
+			replaced.ResourceVersion, replaced.UID, replaced.Spec.ServiceAccountName = "3", "new", "other"
 			server.watcher.Error(&apierrors.NewResourceExpired("too old").ErrStatus)
 		})
 		time.Sleep(time.Minute)
-		server.do(func() { assert.ElementsMatch(t, []string{"pod-1", "pod-2"}, heard) })
-		assert.Nil(t, live.Pod("shop", "pod-2"))
+		server.do(func() {
+			assert.ElementsMatch(t, []string{"pod-1 of app", "pod-2 of app", "pod-2 of other", "pod-3 of app"}, heard)
+		})
+		assert.Nil(t, live.Pod("shop", "pod-3"))
 	})
 }
 
