@@ -93,8 +93,8 @@ func (x *Index) update(object metav1.Object, present bool) {
 func isGrant(key types.NamespacedName) bool { return strings.HasPrefix(key.Name, GrantPrefix) }
 
 func newBinding(key types.NamespacedName, ref rbacv1.RoleRef, subjects []rbacv1.Subject, changed time.Time) *binding {
-	b := &binding{namespace: key.Namespace, subjects: subjectsOf(subjects, key.Namespace), changed: changed, isGrant: isGrant(key)}
-	b.role.Name = ref.Name
+	b := &binding{namespace: key.Namespace, changed: changed, isGrant: isGrant(key)}
+	b.role.Name, b.subjects = ref.Name, subjectsOf(subjects, key.Namespace)
 	if ref.Kind == "Role" {
 		b.role.Namespace = key.Namespace
 	}

@@ -20,7 +20,9 @@ var (
 
 func bind(index *access.Index, name string, to rbacv1.Subject, rules ...rbacv1.PolicyRule) *rbacv1.ClusterRoleBinding {
 	meta := metav1.ObjectMeta{Name: name}
-	binding := &rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: []rbacv1.Subject{to}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name}}
+	binding := &rbacv1.ClusterRoleBinding{
+		ObjectMeta: meta, Subjects: []rbacv1.Subject{to}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name},
+	}
 	index.Set(binding)
 	index.Set(&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules})
 	return binding
@@ -38,9 +40,11 @@ func TestCouldBeRefused(t *testing.T) {
 		rules []rbacv1.PolicyRule
 		want  bool
 	}{
-		"a writer":                {subject, []rbacv1.PolicyRule{rule("", "services", "create")}, true},
-		"a reader":                {subject, []rbacv1.PolicyRule{rule("*", "*", "get", "list")}, false},
-		"a reviewer with a lease": {subject, []rbacv1.PolicyRule{rule("authorization.k8s.io", "*", "create"), rule("coordination.k8s.io", "leases", "*")}, false},
+		"a writer": {subject, []rbacv1.PolicyRule{rule("", "services", "create")}, true},
+		"a reader": {subject, []rbacv1.PolicyRule{rule("*", "*", "get", "list")}, false},
+		"a reviewer with a lease": {subject, []rbacv1.PolicyRule{
+			rule("authorization.k8s.io", "*", "create"), rule("coordination.k8s.io", "leases", "*"),
+		}, false},
 		"what everyone may do":    {everyone, []rbacv1.PolicyRule{rule("", "services", "create")}, false},
 		"a cluster-admin":         {subject, []rbacv1.PolicyRule{rule("*", "*", "*")}, false},
 		"one who finalizes all":   {subject, []rbacv1.PolicyRule{rule("", "services", "create"), finalizeAll}, false},

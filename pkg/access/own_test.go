@@ -15,7 +15,8 @@ func TestOwnRolesHaveNoOtherSubject(t *testing.T) {
 	bind := func(namespace, role string, subjects ...rbacv1.Subject) {
 		x.Set(&rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: role}})
 		x.Set(&rbacv1.RoleBinding{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: role}, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, Subjects: subjects,
+			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: role},
+			RoleRef:    rbacv1.RoleRef{Kind: "ClusterRole", Name: role}, Subjects: subjects,
 		})
 	}
 	bind("east", "own", self)
@@ -23,5 +24,6 @@ func TestOwnRolesHaveNoOtherSubject(t *testing.T) {
 	bind("east", "with-a-group", self, rbacv1.Subject{Kind: rbacv1.GroupKind, Name: "devs"})
 	bind("east", "shared-elsewhere", self)
 	bind("west", "shared-elsewhere", rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Name: "operator"})
-	assert.Equal(t, map[types.NamespacedName][]string{{Name: "own"}: {"east"}}, x.OwnRoles(Account{Namespace: "shop", Name: "operator"}))
+	assert.Equal(t, map[types.NamespacedName][]string{{Name: "own"}: {"east"}},
+		x.OwnRoles(Account{Namespace: "shop", Name: "operator"}))
 }

@@ -55,8 +55,11 @@ func (r role) writable() iter.Seq[v1alpha1.GroupResource] {
 			}
 			for _, group := range rule.APIGroups {
 				for _, resource := range rule.Resources {
-					everyday := slices.Contains(everydayWrites, group) || slices.Contains(everydayWrites, resource)
-					if !everyday && !strings.Contains(resource, "/") && !yield(v1alpha1.GroupResource{Group: group, Resource: resource}) {
+					if strings.Contains(resource, "/") ||
+						slices.Contains(everydayWrites, group) || slices.Contains(everydayWrites, resource) {
+						continue
+					}
+					if !yield(v1alpha1.GroupResource{Group: group, Resource: resource}) {
 						return
 					}
 				}

@@ -18,7 +18,7 @@ const AnyName = "/"
 
 // Request is something that an account may or may not do.
 type Request struct {
-	// Verbs are alternatives: one that is allowed is enough.
+	// Verbs are alternatives: it is enough that one is allowed.
 	Verbs []string
 	v1alpha1.GroupResource
 	Subresource string

@@ -38,7 +38,9 @@ func TestWhichLogsAContainerHas(t *testing.T) {
 }
 
 func TestWhatIsKeptOfAFinishedBuild(t *testing.T) {
-	kept := metav1.ObjectMeta{Namespace: "shop", Name: "app-1-build", UID: "1", ResourceVersion: "2", CreationTimestamp: metav1.Now()}
+	kept := metav1.ObjectMeta{
+		Namespace: "shop", Name: "app-1-build", UID: "1", ResourceVersion: "2", CreationTimestamp: metav1.Now(),
+	}
 	build := &corev1.Pod{
 		ObjectMeta: kept, Spec: corev1.PodSpec{NodeName: "worker", RestartPolicy: corev1.RestartPolicyNever},
 		Status: corev1.PodStatus{

@@ -40,6 +40,7 @@ func (b *Budget) Wait(namespace string, now time.Time) time.Duration {
 	return time.Duration(max(0, -limiter.TokensAt(now)) / float64(b.PerSecond) * float64(time.Second))
 }
 
+// forgetFull drops the namespaces whose budget has refilled, since a new one starts full anyway.
 func (b *Budget) forgetFull(now time.Time) {
 	if b.limiters == nil {
 		b.limiters = map[string]*rate.Limiter{}

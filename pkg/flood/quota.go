@@ -3,17 +3,18 @@ package flood
 
 import "sync"
 
-// Quota counts named things by the namespace that answers for them.
+// Quota counts named things, each against one tenant: a namespace.
 type Quota struct {
 	each, overall int
 
-	mu     sync.Mutex
+	mu sync.Mutex
+	// holder maps each thing to its tenant, and held each tenant to its count.
 	holder map[string]string
 	held   map[string]int
 }
 
-// NewQuota allows a namespace each things, and all together overall. The last fifth of overall is
-// kept for namespaces that hold next to nothing, so that a few floods do not shut out the rest.
+// NewQuota sets the limit for each tenant, and for all together. The last fifth of overall is kept for
+// tenants that have used under a hundredth of their own limit, so that a few floods do not shut out the rest.
 func NewQuota(each, overall int) *Quota {
 	return &Quota{each: each, overall: overall, holder: map[string]string{}, held: map[string]int{}}
 }
@@ -38,7 +39,7 @@ func (q *Quota) Take(namespace, name string) bool {
 	return true
 }
 
-// Count is Take for a thing that exists, room or not.
+// Count is Take for a thing that already exists, and so is counted even past the limits.
 func (q *Quota) Count(namespace, name string) {
 	q.mu.Lock()
 	defer q.mu.Unlock()

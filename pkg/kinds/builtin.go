@@ -14,8 +14,15 @@ import (
 // builtInKinds holds the stored kinds of Kubernetes and of OpenShift's own API server. A kind with
 // "+" has a status subresource.
 var builtInKinds = []struct{ version, namespaced, clusterScoped string }{
-	{"v1", "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim+ Pod+ PodTemplate ReplicationController+ ResourceQuota+ Secret Service+ ServiceAccount", "Namespace+ Node+ PersistentVolume+"},
-	{"admissionregistration.k8s.io/v1", "", "MutatingWebhookConfiguration ValidatingAdmissionPolicy+ ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration"},
+	{
+		"v1", "ConfigMap Endpoints Event LimitRange PersistentVolumeClaim+ Pod+ PodTemplate ReplicationController+ " +
+			"ResourceQuota+ Secret Service+ ServiceAccount",
+		"Namespace+ Node+ PersistentVolume+",
+	},
+	{
+		"admissionregistration.k8s.io/v1", "",
+		"MutatingWebhookConfiguration ValidatingAdmissionPolicy+ ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+	},
 	{"apiextensions.k8s.io/v1", "", "CustomResourceDefinition+"},
 	{"apiregistration.k8s.io/v1", "", "APIService+"},
 	{"apps/v1", "ControllerRevision DaemonSet+ Deployment+ ReplicaSet+ StatefulSet+", ""},
@@ -45,7 +52,8 @@ var builtInKinds = []struct{ version, namespaced, clusterScoped string }{
 
 // unstoredGroups are built-in groups that hold only reviews, views of other groups, or nothing any more.
 var unstoredGroups = []string{
-	"authentication.k8s.io", "authorization.k8s.io", "authorization.openshift.io", "extensions", "metrics.k8s.io", "security.openshift.io",
+	"authentication.k8s.io", "authorization.k8s.io", "authorization.openshift.io",
+	"extensions", "metrics.k8s.io", "security.openshift.io",
 }
 
 // BuiltIn returns the kinds that need no CustomResourceDefinition, for use without a cluster to ask.
@@ -101,7 +109,8 @@ func GuessFromPlural(resource v1alpha1.GroupResource) Kind {
 	case len(name) > 1:
 		name = strings.TrimSuffix(name, "s")
 	}
-	return Kind{GroupResource: resource, Kind: strings.ToUpper(name[:1]) + name[1:], Namespaced: true, Custom: !IsBuiltInGroup(resource.Group)}
+	name = strings.ToUpper(name[:1]) + name[1:]
+	return Kind{GroupResource: resource, Kind: name, Namespaced: true, Custom: !IsBuiltInGroup(resource.Group)}
 }
 
 func hasSuffix(text string, suffixes ...string) bool {

@@ -44,16 +44,18 @@ func Discover(client discovery.ServerResourcesInterface, isCustom func(name stri
 func stored(version schema.GroupVersion, resources []metav1.APIResource, isCustom func(string) bool) []Kind {
 	var found []Kind
 	for _, resource := range resources {
-		if strings.Contains(resource.Name, "/") || !slices.Contains(resource.Verbs, "get") || !slices.Contains(resource.Verbs, "delete") {
+		isStored := slices.Contains(resource.Verbs, "get") && slices.Contains(resource.Verbs, "delete")
+		if !isStored || strings.Contains(resource.Name, "/") {
 			continue
 		}
+		isItsStatus := func(other metav1.APIResource) bool { return other.Name == resource.Name+"/status" }
 		name := v1alpha1.GroupResource{Group: version.Group, Resource: resource.Name}
 		found = append(found, Kind{
 			GroupResource: name,
 			Version:       version.Version,
 			Kind:          resource.Kind,
 			Namespaced:    resource.Namespaced,
-			HasStatus:     slices.ContainsFunc(resources, func(r metav1.APIResource) bool { return r.Name == resource.Name+"/status" }),
+			HasStatus:     slices.ContainsFunc(resources, isItsStatus),
 			Custom:        isCustom(name.String()),
 		})
 	}

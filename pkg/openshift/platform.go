@@ -152,7 +152,8 @@ func (p *Platform) Identity() (identity v1alpha1.ClusterIdentity) {
 		identity.ID, identity.Version = string(version.Spec.ClusterID), version.Status.Desired.Version
 		// The history is newest first. During an upgrade the desired version is not yet true.
 		history := version.Status.History
-		if i := slices.IndexFunc(history, func(h configv1.UpdateHistory) bool { return h.State == configv1.CompletedUpdate }); i >= 0 {
+		isCompleted := func(update configv1.UpdateHistory) bool { return update.State == configv1.CompletedUpdate }
+		if i := slices.IndexFunc(history, isCompleted); i >= 0 {
 			identity.Version = history[i].Version
 		}
 	}

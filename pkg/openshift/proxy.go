@@ -18,6 +18,7 @@ func proxyConfig(environment *httpproxy.Config, proxy *configv1.Proxy) *httpprox
 	}
 	// The status, unlike the spec, has been validated and lists the cluster's own networks.
 	return &httpproxy.Config{
-		HTTPProxy: proxy.Status.HTTPProxy, HTTPSProxy: proxy.Status.HTTPSProxy, NoProxy: proxy.Status.NoProxy + "," + environment.NoProxy,
+		HTTPProxy: proxy.Status.HTTPProxy, HTTPSProxy: proxy.Status.HTTPSProxy,
+		NoProxy: proxy.Status.NoProxy + "," + environment.NoProxy,
 	}
 }

@@ -12,10 +12,10 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-const fakeDenials = 100_000
+const fakeRefusals = 100_000
 
 // measureFlood takes the manager's peak memory while one pod floods its log and another prints
-// fake denials, all different, for a thousand namespaces.
+// fake refusals, all different, for a thousand namespaces.
 func measureFlood(ctx context.Context) ([]figure, error) {
 	return withRig(ctx, testenv.Options{}, func(r *rig) ([]figure, error) {
 		children := []string{"configmaps", "secrets", "services"}
@@ -29,10 +29,11 @@ func measureFlood(ctx context.Context) ([]figure, error) {
 		if err := awaitFollowers(ctx, noisy, forger); err != nil {
 			return nil, err
 		}
-		fakes := make([]string, fakeDenials)
+		fakes := make([]string, fakeRefusals)
 		for i := range fakes {
 			child := fmt.Sprintf(`%s "fake%da"`, children[i%len(children)], i)
-			fakes[i] = "namespace=" + tenants[i%len(tenants)] + " " + strings.Replace(refusal, `configmaps "checkout-app-settings"`, child, 1)
+			fakes[i] = "namespace=" + tenants[i%len(tenants)] + " " +
+				strings.Replace(refusal, `configmaps "checkout-app-settings"`, child, 1)
 		}
 		noisy.Print(slices.Repeat([]string{strings.Repeat("noise ", 10_000)}, 20_000)...)
 		forger.Print(fakes...)
@@ -47,6 +48,7 @@ func measureFlood(ctx context.Context) ([]figure, error) {
 			return err
 		})
 		peak, peakErr := peakRSS(manager.Process.Pid)
-		return []figure{{"rss_flood_mib", peak, noTarget, fmt.Sprintf("%d fake denials, of which %d Denials are stored", fakeDenials, stored)}}, errors.Join(err, peakErr)
+		detail := fmt.Sprintf("%d fake refusals, for which %d Denials are stored", fakeRefusals, stored)
+		return []figure{{"rss_flood_mib", peak, noTarget, detail}}, errors.Join(err, peakErr)
 	})
 }

@@ -21,7 +21,8 @@ func (r *rig) runFloor(ctx context.Context, writer client.Client, account access
 	if err != nil {
 		return err
 	}
-	stream, err := clientset.CoreV1().Pods(account.Namespace).GetLogs(account.Name, &corev1.PodLogOptions{Follow: true}).Stream(ctx)
+	follow := &corev1.PodLogOptions{Follow: true}
+	stream, err := clientset.CoreV1().Pods(account.Namespace).GetLogs(account.Name, follow).Stream(ctx)
 	if err != nil {
 		return err
 	}
@@ -30,7 +31,8 @@ func (r *rig) runFloor(ctx context.Context, writer client.Client, account access
 	rules := testenv.Rules([]string{"update"}, "widgets/finalizers.example.com")
 	lines := bufio.NewScanner(stream)
 	for lines.Scan() {
-		if err := testenv.Create(ctx, writer, testenv.RBAC(account, account.Name, tenant.FindString(lines.Text()), rules...)...); err != nil {
+		grant := testenv.RBAC(account, account.Name, tenant.FindString(lines.Text()), rules...)
+		if err := testenv.Create(ctx, writer, grant...); err != nil {
 			return err
 		}
 	}

@@ -52,7 +52,8 @@ func withRace(ctx context.Context, tenants int, measure func(context.Context, ra
 			return nil, err
 		}
 		c := race{rig: r}
-		for name, into := range map[string]*contender{"operator": &c.ownerfix, "floor": &c.floor, "floor-confined": &c.confinedFloor} {
+		contenders := map[string]*contender{"operator": &c.ownerfix, "floor": &c.floor, "floor-confined": &c.confinedFloor}
+		for name, into := range contenders {
 			into.reviewer.Reviews = clientset.AuthorizationV1().SubjectAccessReviews()
 			if into.Account, into.log, err = r.addOperator(ctx, name, testenv.Rules(testenv.Write, resources...)); err != nil {
 				return nil, err

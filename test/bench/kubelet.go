@@ -92,8 +92,9 @@ func measureKubelet(ctx context.Context) (_ []figure, err error) {
 	}
 	defer func() { _ = errors.Join(manager.Process.Kill(), manager.Wait()) }() // it ends by this signal
 	with, withErr := readDuring(pid, wait)
+	detail := fmt.Sprintf("%.1f MiB in %v, and %.1f without ownerfix", with, readsFor, without)
 	return []figure{
-		{"kubelet_extra_read_mib", with - without, 20, fmt.Sprintf("%.1f MiB in %v, and %.1f without ownerfix", with, readsFor, without)},
+		{"kubelet_extra_read_mib", with - without, 20, detail},
 		{"kubelet_backlog_read_mib", backlog, noTarget, fmt.Sprintf("once, for %d logs of 9 MiB", chattyOperators)},
 	}, errors.Join(withoutErr, backlogErr, withErr, l.awaitRefusal(ctx, "operator-1", 2))
 }

@@ -129,7 +129,7 @@ func (r *rig) servesWatchList(ctx context.Context) (bool, error) {
 }
 
 func (r *rig) addStreams(ctx context.Context) (access.Account, []*testenv.Log, error) {
-	account, log, err := r.addOperator(ctx, "operator", testenv.Rules(testenv.Write, "widgets.example.com", "configmaps"))
+	account, log, err := r.addOperator(ctx, "operator", operatorRules)
 	for i := 0; i < nodes && err == nil; i++ {
 		err = r.AddNode(ctx, fmt.Sprint("worker-", i))
 	}
@@ -145,7 +145,9 @@ func (r *rig) addStreams(ctx context.Context) (access.Account, []*testenv.Log, e
 
 // peakOfNewManager returns a manager's peak resident memory in MiB, from its start until it has read
 // everything and made a grant.
-func (r *rig) peakOfNewManager(ctx context.Context, name string, operator access.Account, logs []*testenv.Log) (float64, error) {
+func (r *rig) peakOfNewManager(
+	ctx context.Context, name string, operator access.Account, logs []*testenv.Log,
+) (float64, error) {
 	// Events are listed in order of namespace, so this one's grant shows that all have been read.
 	last := "zz-" + strings.ReplaceAll(name, "_", "-")
 	err := testenv.Create(ctx, r.Client, testenv.Namespace(last), testenv.Object("Widget", last, "checkout"), &corev1.Event{

@@ -18,7 +18,7 @@ const (
 // measureOutage stops the API server for a minute, and restarts the manager whenever a kubelet would.
 func measureOutage(ctx context.Context) ([]figure, error) {
 	return withRig(ctx, testenv.Options{}, func(r *rig) ([]figure, error) {
-		operator, log, operatorErr := r.addOperator(ctx, "operator", testenv.Rules(testenv.Write, "widgets.example.com", "configmaps"))
+		operator, log, operatorErr := r.addOperator(ctx, "operator", operatorRules)
 		tenants, tenantsErr := r.addTenants(ctx, 1)
 		options, optionsErr := r.shippedOptions(ctx)
 		manager, managerErr := r.StartManager(ctx, options)

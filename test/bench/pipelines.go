@@ -32,7 +32,7 @@ func measurePipelines(ctx context.Context) ([]figure, error) {
 		}
 		recent, oldest := finishedTask(seeder.pod, time.Hour), finishedTask(seeder.pod, 20*time.Hour)
 		pipeline := access.Account{Namespace: project(projects - 1), Name: recent.Spec.ServiceAccountName}
-		operator, log, operatorErr := r.addOperator(ctx, "operator", testenv.Rules(testenv.Write, "widgets.example.com", "configmaps"))
+		operator, log, operatorErr := r.addOperator(ctx, "operator", operatorRules)
 		tenants, tenantsErr := r.addTenants(ctx, 1)
 		_, buildErr := r.Build(ctx, "cmd/manager")
 		if err := errors.Join(operatorErr, tenantsErr, buildErr,
@@ -61,12 +61,13 @@ func measurePipelines(ctx context.Context) ([]figure, error) {
 		})
 		updates, updatesErr := cpuDuring(pid, func() error { return r.updateUnrelatedBinding(ctx) })
 		peak, peakErr := peakRSS(pid)
+		readyAfter := fmt.Sprintf("ready after %.1f s", ready.Seconds())
 		accounts := fmt.Sprintf("%d accounts bound to edit", projects)
 		tasks := fmt.Sprintf("%d finished task pods of %d containers", projects*tasksPerProject, len(recent.Spec.Containers))
 		return []figure{
 			{"cpu_binding_updates_s", updates, 0.5, fmt.Sprintf("%d updates, %s", bindingUpdates, accounts)},
 			{"cpu_idle_s", idle, 0.2, fmt.Sprintf("in %v, %s", idleFor, accounts)},
-			{"operator_grant_after_start_s", operatorGranted.Seconds(), noTarget, fmt.Sprintf("ready after %.1f s", ready.Seconds())},
+			{"operator_grant_after_start_s", operatorGranted.Seconds(), noTarget, readyAfter},
 			{"oldest_task_grant_after_start_s", taskGranted.Seconds(), noTarget, tasks},
 			{"rss_task_pods_mib", peak, 80, tasks},
 		}, errors.Join(idleErr, updatesErr, peakErr, r.saveProfile(ctx, "heap?gc=1", "rss_task_pods_mib"))

@@ -33,10 +33,11 @@ func withRig(ctx context.Context, options testenv.Options, measure func(*rig) ([
 		return nil, err
 	}
 	defer func() { err = errors.Join(err, env.Stop()) }()
-	err = testenv.SetPolicy(ctx, env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
-		{ServiceAccounts: []string{"floor*"}, Mode: v1alpha1.ModeIgnore}, {ServiceAccounts: []string{"proposed"}, Mode: v1alpha1.ModePropose},
-	}})
-	if err != nil {
+	policy := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
+		{ServiceAccounts: []string{"floor*"}, Mode: v1alpha1.ModeIgnore},
+		{ServiceAccounts: []string{"proposed"}, Mode: v1alpha1.ModePropose},
+	}}
+	if err := testenv.SetPolicy(ctx, env.Client, policy); err != nil {
 		return nil, err
 	}
 	return measure(&rig{Env: env})
@@ -79,13 +80,17 @@ func (r *rig) saveProfile(ctx context.Context, page, name string) error {
 		return nil
 	}
 	profile, err := testenv.Get(ctx, "http://"+r.pprof+"/debug/pprof/"+page, "")
-	return errors.Join(err, os.MkdirAll(profiles, 0o755), os.WriteFile(filepath.Join(profiles, name+".pprof"), []byte(profile), 0o644))
+	return errors.Join(err, os.MkdirAll(profiles, 0o755),
+		os.WriteFile(filepath.Join(profiles, name+".pprof"), []byte(profile), 0o644))
 }
+
+var operatorRules = testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")
 
 // addOperator gives a new account the rules cluster-wide, and a running pod named after it.
 func (r *rig) addOperator(ctx context.Context, name string, rules []rbacv1.PolicyRule) (access.Account, *testenv.Log, error) {
 	account := access.Account{Namespace: "default", Name: name}
-	if err := testenv.Create(ctx, r.Client, append(testenv.RBAC(account, name, "", rules...), testenv.ServiceAccount(account))...); err != nil {
+	objects := append(testenv.RBAC(account, name, "", rules...), testenv.ServiceAccount(account))
+	if err := testenv.Create(ctx, r.Client, objects...); err != nil {
 		return account, nil, err
 	}
 	log, err := r.RunPod(ctx, testenv.Pod(account, name))
@@ -139,7 +144,8 @@ func awaitFollowers(ctx context.Context, logs ...*testenv.Log) error {
 	})
 }
 
-const refusal = `configmaps "checkout-app-settings" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>`
+const refusal = `configmaps "checkout-app-settings" is forbidden: cannot set blockOwnerDeletion ` +
+	`if an ownerReference refers to a resource you can't set finalizers on: , <nil>`
 
 // refusalIn returns the line that controller-runtime logs for the tenant's Widget.
 func refusalIn(namespace string) string {

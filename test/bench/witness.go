@@ -109,7 +109,8 @@ func (r *rig) register(
 func (r *rig) addWriters(ctx context.Context) ([]*writer, error) {
 	owner := testenv.Object("Widget", "default", "checkout")
 	owner.SetUID(uuid.NewUUID())
-	rules := slices.Concat(testenv.Rules(testenv.Write, "configmaps"), testenv.Rules([]string{"update"}, "widgets/finalizers.example.com"))
+	rules := slices.Concat(testenv.Rules(testenv.Write, "configmaps"),
+		testenv.Rules([]string{"update"}, "widgets/finalizers.example.com"))
 	wide, narrow := access.Account{Namespace: "default", Name: "wide"}, access.Account{Namespace: "default", Name: "narrow"}
 	wideClient, wideErr := r.ClientFor(wide.Username())
 	narrowClient, narrowErr := r.ClientFor(narrow.Username())
@@ -124,7 +125,8 @@ func (r *rig) addWriters(ctx context.Context) ([]*writer, error) {
 	for _, w := range writers {
 		w.times = map[webhookState][]time.Duration{}
 	}
-	rbac := slices.Concat(testenv.RBAC(wide, wide.Name, "", rules...), testenv.RBAC(narrow, narrow.Name, narrow.Namespace, rules...))
+	rbac := slices.Concat(testenv.RBAC(wide, wide.Name, "", rules...),
+		testenv.RBAC(narrow, narrow.Name, narrow.Namespace, rules...))
 	return writers, errors.Join(wideErr, narrowErr, testenv.Create(ctx, r.Client, rbac...))
 }
 

@@ -53,7 +53,9 @@ func measureWrites(ctx context.Context) ([]figure, error) {
 		after, afterErr := os.ReadFile(auditLog)
 		return float64(bytes.Count(after[min(len(before), len(after)):], []byte("\n"))), errors.Join(beforeErr, doErr, afterErr)
 	}
-	options := testenv.Options{Configure: func(args *envtest.Arguments) { args.Set("audit-policy-file", policy).Set("audit-log-path", auditLog) }}
+	options := testenv.Options{Configure: func(args *envtest.Arguments) {
+		args.Set("audit-policy-file", policy).Set("audit-log-path", auditLog)
+	}}
 	return withRig(ctx, options, func(r *rig) ([]figure, error) {
 		rules := testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")
 		_, granted, grantedErr := r.addOperator(ctx, "operator", rules)

@@ -16,7 +16,8 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-const sentence = " is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on"
+const sentence = " is forbidden: cannot set blockOwnerDeletion " +
+	"if an ownerReference refers to a resource you can't set finalizers on"
 
 func TestAStreamThatStallsOrIsCutLosesAndRepeatsNothing(t *testing.T) {
 	tr := newTrial(t)
@@ -27,7 +28,8 @@ func TestAStreamThatStallsOrIsCutLosesAndRepeatsNothing(t *testing.T) {
 		testenv.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, op.Log.Followers()) })
 		fault()
 		// Another variant, so that the repeats after the first grant are no evidence about it.
-		op.Log.Print(fmt.Sprintf(testenv.Reconciling(widget), `configmaps "a" is forbidden: cannot set blockOwnerDeletion in this case because`))
+		op.Log.Print(fmt.Sprintf(testenv.Reconciling(widget),
+			`configmaps "a" is forbidden: cannot set blockOwnerDeletion in this case because`))
 		testenv.Eventually(t, func(c *assert.CollectT) {
 			denials := op.Denials(c)
 			require.Len(c, denials, 1)
@@ -104,7 +106,8 @@ func TestATenantThatPrintsAHundredThousandFakeDenials(t *testing.T) {
 	lines := make([]string, 100_000)
 	for i := range lines {
 		lines[i] = fmt.Sprintf(`namespace=%s name=made-up-%d %s "fake-%d-of-many-pieces"%s`,
-			[]string{forger.Namespace, forger.Namespace, "kube-system", fmt.Sprint("nowhere-", i)}[i%4], i, children[i%len(children)], i, sentence)
+			[]string{forger.Namespace, forger.Namespace, "kube-system", fmt.Sprint("nowhere-", i)}[i%4], i,
+			children[i%len(children)], i, sentence)
 	}
 	forger.Log.Print(lines...)
 

@@ -54,7 +54,8 @@ func newTrial(t *testing.T) trial {
 	git := repo.Spec()
 	git.MaxOpen = 100
 	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &git}))
-	require.NoError(t, errors.Join(env.Client.DeleteAllOf(t.Context(), &v1alpha1.Denial{}), env.Client.DeleteAllOf(t.Context(), &v1alpha1.Remediation{})))
+	require.NoError(t, errors.Join(env.Client.DeleteAllOf(t.Context(), &v1alpha1.Denial{}),
+		env.Client.DeleteAllOf(t.Context(), &v1alpha1.Remediation{})))
 	return trial{t, repo, append([]string{"--git-credentials-dir=" + secret, "--git-poll-period=2s"}, testenv.FastTimings...)}
 }
 
@@ -82,7 +83,8 @@ type patient struct {
 // newOperator returns an operator whose pod goes with the test, so that later managers do not read it.
 func newOperator(t *testing.T, resources ...string) *testenv.Operator {
 	t.Helper()
-	op := env.NewOperator(t, testenv.Rules(testenv.Write, append(resources, "widgets.example.com", "gadgets.example.com", "configmaps")...)...)
+	resources = append(resources, "widgets.example.com", "gadgets.example.com", "configmaps")
+	op := env.NewOperator(t, testenv.Rules(testenv.Write, resources...)...)
 	t.Cleanup(func() {
 		assert.NoError(t, env.Client.Delete(context.Background(), op.Pod, client.GracePeriodSeconds(0)))
 	})
@@ -137,7 +139,8 @@ func awaitNoOrphans(t *testing.T) {
 		var roles rbacv1.RoleList
 		var bindings rbacv1.RoleBindingList
 		ours := client.MatchingLabels{"app.kubernetes.io/managed-by": "ownerfix"}
-		require.NoError(c, errors.Join(env.Client.List(t.Context(), &remediations), env.Client.List(t.Context(), &roles, ours), env.Client.List(t.Context(), &bindings, ours)))
+		require.NoError(c, errors.Join(env.Client.List(t.Context(), &remediations),
+			env.Client.List(t.Context(), &roles, ours), env.Client.List(t.Context(), &bindings, ours)))
 		var want, roleNames, bindingNames []string
 		for _, r := range remediations.Items {
 			if r.Status.State == v1alpha1.StateGranted || r.Status.State == v1alpha1.StateRecovered {

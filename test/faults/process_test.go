@@ -47,7 +47,8 @@ func TestKilledAtFiftyRandomMoments(t *testing.T) {
 	pulls := tr.repo.Pulls(t)
 	for _, p := range patients {
 		if slices.Equal(p.needs, []string{"here: update widgets/finalizers"}) {
-			assert.Len(t, slices.DeleteFunc(slices.Clone(pulls), func(pull forges.Pull) bool { return !strings.Contains(pull.Title, p.String()) }), 1)
+			isAnothers := func(pull forges.Pull) bool { return !strings.Contains(pull.Title, p.String()) }
+			assert.Len(t, slices.DeleteFunc(slices.Clone(pulls), isAnothers), 1)
 		}
 	}
 }
@@ -56,7 +57,8 @@ func TestLeaderFailover(t *testing.T) {
 	tr := newTrial(t)
 	forgetLeader(t)
 	short := []string{
-		"--leader-elect", "--leader-elect-lease-duration=15s", "--leader-elect-renew-deadline=12s", "--leader-elect-retry-period=2s",
+		"--leader-elect", "--leader-elect-lease-duration=15s",
+		"--leader-elect-renew-deadline=12s", "--leader-elect-retry-period=2s",
 	}
 	leader := tr.startManager(short...)
 	first := newPatient(t, "Widget")

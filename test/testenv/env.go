@@ -77,7 +77,8 @@ func Root() string {
 // Scheme returns a scheme with the built-in kinds, CRDs and ownerfix's own.
 func Scheme() *kruntime.Scheme {
 	scheme := kruntime.NewScheme()
-	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), apiextensionsv1.AddToScheme(scheme),
+		v1alpha1.AddToScheme(scheme)))
 	return scheme
 }
 

@@ -55,7 +55,8 @@ func Owned[T client.Object](child T, owners ...*unstructured.Unstructured) T {
 	refs := child.GetOwnerReferences()
 	for _, owner := range owners {
 		refs = append(refs, metav1.OwnerReference{
-			APIVersion: owner.GetAPIVersion(), Kind: owner.GetKind(), Name: owner.GetName(), UID: owner.GetUID(), BlockOwnerDeletion: new(true),
+			APIVersion: owner.GetAPIVersion(), Kind: owner.GetKind(), Name: owner.GetName(), UID: owner.GetUID(),
+			BlockOwnerDeletion: new(true),
 		})
 	}
 	child.SetOwnerReferences(refs)

@@ -15,7 +15,8 @@ import (
 func (e *Env) Scrape(ctx context.Context, m *Manager) (page string, err error) {
 	scraper := access.Account{Namespace: "default", Name: "scraper"}
 	rule := rbacv1.PolicyRule{NonResourceURLs: []string{"/metrics"}, Verbs: []string{"get"}}
-	if err := client.IgnoreAlreadyExists(Create(ctx, e.Client, append(RBAC(scraper, "scraper", "", rule), ServiceAccount(scraper))...)); err != nil {
+	objects := append(RBAC(scraper, "scraper", "", rule), ServiceAccount(scraper))
+	if err := client.IgnoreAlreadyExists(Create(ctx, e.Client, objects...)); err != nil {
 		return "", err
 	}
 	token, err := e.Token(ctx, scraper)

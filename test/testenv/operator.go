@@ -44,7 +44,8 @@ func (e *Env) NewOperatorAs(t testing.TB, account access.Account, rules ...rbacv
 	t.Helper()
 	o := &Operator{Account: account, Pod: Pod(account, account.Name+"-0"), t: t, env: e}
 	require.NoError(t, client.IgnoreAlreadyExists(e.Client.Create(t.Context(), Namespace(account.Namespace))))
-	require.NoError(t, Create(t.Context(), e.Client, append(RBAC(account, account.Name, account.Namespace, rules...), ServiceAccount(account))...))
+	objects := append(RBAC(account, account.Name, account.Namespace, rules...), ServiceAccount(account))
+	require.NoError(t, Create(t.Context(), e.Client, objects...))
 	var err error
 	o.Client, err = e.ClientFor(account.Username())
 	require.NoError(t, err)

@@ -35,7 +35,8 @@ type Source struct {
 // Run reports until ctx ends.
 func (s Source) Run(ctx context.Context) {
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		if err := s.listAndWatch(ctx); err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
+		err := s.listAndWatch(ctx)
+		if err != nil && ctx.Err() == nil && !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 			log.FromContext(ctx).Error(err, "Cannot read Events")
 		}
 	}, retryAfter)
@@ -77,7 +78,8 @@ func (s Source) List(ctx context.Context) error {
 
 // watch returns when the version has become too old to resume from.
 func (s Source) watch(ctx context.Context, version string) error {
-	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &toolscache.ListWatch{WatchFuncWithContext: s.Events.Watch})
+	events := &toolscache.ListWatch{WatchFuncWithContext: s.Events.Watch}
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, events)
 	if err != nil {
 		return fmt.Errorf("watching Events: %w", err)
 	}
