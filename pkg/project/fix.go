@@ -130,6 +130,9 @@ func addRule(content []byte, list *ruleList, permission v1alpha1.Permission) ([]
 	if filepath.Ext(list.File) == ".json" {
 		return nil, errors.New("only YAML can be edited")
 	}
+	if list.address.Kind == "" {
+		return nil, errors.New("patches have changed the role too much to tell which one it is")
+	}
 	return manifest.AddRule(content, list.address, grant.Rule(permission))
 }
 

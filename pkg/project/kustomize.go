@@ -32,8 +32,11 @@ type build struct {
 // built are left to be read as they stand.
 func (l *loader) buildAll(ctx context.Context) ([]*build, error) {
 	var all, outermost []*build
-	for _, dir := range l.kustomizations {
+	for _, dir := range outermostFirst(l.kustomizations) {
 		b := &build{foundDir: dir, top: nearest(dir.path, ".git"), read: map[string][]byte{}}
+		if slices.ContainsFunc(all, b.isPartOf) {
+			continue
+		}
 		if b.run(ctx); ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
@@ -53,6 +56,20 @@ func (l *loader) buildAll(ctx context.Context) ([]*build, error) {
 		}
 	}
 	return outermost, nil
+}
+
+// outermostFirst puts the kustomizations that others list last, since most of those then need no build.
+func outermostFirst(dirs []foundDir) []foundDir {
+	listed := map[string]int{}
+	for _, dir := range dirs {
+		var kustomization struct{ Resources, Bases, Components []string }
+		content, _ := readFile(dir.file)
+		_ = yaml.Unmarshal(content, &kustomization) // the build says what is wrong with it
+		for _, entry := range slices.Concat(kustomization.Resources, kustomization.Bases, kustomization.Components) {
+			listed[filepath.Join(dir.path, entry)] = 1
+		}
+	}
+	return slices.SortedStableFunc(slices.Values(dirs), func(a, b foundDir) int { return listed[a.path] - listed[b.path] })
 }
 
 func (b *build) run(ctx context.Context) {
@@ -131,15 +148,22 @@ func (b *build) listsOf(resource kustomize.Resource, written map[string][]*defin
 	}
 	var built struct{ Rules []rbacv1.PolicyRule }
 	_ = yaml.Unmarshal(resource.JSON, &built) // the builder reports malformed rules
+	hasBuiltRules := func(d *definition) bool {
+		return len(d.lists) == 1 && reflect.DeepEqual(d.lists[0].policyRules(), built.Rules)
+	}
 	for _, file := range append([]string{resource.File}, slices.Sorted(maps.Keys(written))...) {
 		for _, d := range written[file] {
-			isNamesake := d.kind == resource.Kind && (d.name == resource.NameInFile || d.name == resource.Name)
-			if isNamesake && len(d.lists) == 1 && reflect.DeepEqual(d.lists[0].policyRules(), built.Rules) {
+			if d.kind == resource.Kind && (d.name == resource.NameInFile || d.name == resource.Name) && hasBuiltRules(d) {
 				return d.lists
 			}
 		}
 	}
-	if d := findDefinition(written[resource.File], resource.Kind, resource.NameInFile, resource.Namespace); d != nil {
+	// A patch may have changed its kind or its name.
+	own := written[resource.File]
+	if i := slices.IndexFunc(own, hasBuiltRules); i >= 0 {
+		return own[i].lists
+	}
+	if d := findDefinition(own, resource.Kind, resource.NameInFile, resource.Namespace); d != nil {
 		return d.lists
 	}
 	return []*ruleList{{Place: snapshot.Place{File: b.shown(resource.File), Line: 1}}}

@@ -26,7 +26,8 @@ type layout struct {
 }
 
 type foundDir struct {
-	path string
+	// file is the kustomization in it, if that is what was found.
+	path, file string
 	// named is true if the caller gave this very directory, or a file in it.
 	named bool
 }
@@ -38,12 +39,12 @@ func (l *layout) survey(path string) {
 		return
 	}
 	if dir, inChart := chartOf(path); inChart {
-		note(&l.chartDirs, foundDir{dir, true})
+		note(&l.chartDirs, foundDir{path: dir, named: true})
 		return
 	}
 	if !info.IsDir() {
 		if kustomize.IsKustomization(filepath.ToSlash(path)) {
-			note(&l.kustomizations, foundDir{filepath.Dir(path), true})
+			note(&l.kustomizations, foundDir{filepath.Dir(path), path, true})
 		}
 		return
 	}
@@ -61,7 +62,7 @@ func (l *layout) survey(path string) {
 			return filepath.SkipDir
 		case !entry.Type().IsRegular():
 		case kustomize.IsKustomization(entry.Name()):
-			note(&l.kustomizations, foundDir{dir, dir == top})
+			note(&l.kustomizations, foundDir{dir, name, dir == top})
 		case strings.HasSuffix(name, ".clusterserviceversion.yaml") && !slices.Contains(l.bundleDirs, dir):
 			l.bundleDirs = append(l.bundleDirs, dir)
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
@@ -106,7 +107,7 @@ func (l *loader) isManifest(path string, entry fs.DirEntry) bool {
 		return slices.Contains(l.dirs, filepath.Clean(path)) ||
 			(!slices.Contains(foreignDirs, entry.Name()) && !exists(filepath.Join(path, chartFile)))
 	}
-	return !l.built[absolute(path)] && !slices.Contains([]string{".go", ".md"}, filepath.Ext(path))
+	return !l.built[absolute(path)] && !slices.Contains([]string{".go", ".md", ".json5"}, filepath.Ext(path))
 }
 
 // isFound reports whether a file lies in a named directory.

@@ -109,6 +109,7 @@ func Load(ctx context.Context, reader files.Reader, namespace string, paths []st
 		l.installs = l.installs[:len(l.installs)-1]
 	}
 	for _, in := range l.installs {
+		in.builder.OnePartOfMany = len(l.installs) > 1
 		in.cluster, in.builder = in.builder.Build(), nil
 	}
 	return l.Project, nil

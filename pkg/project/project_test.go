@@ -99,6 +99,11 @@ func TestWhereFindingsAre(t *testing.T) {
 		"a kustomization":    {map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": "# c\n---\n" + role}, "a/role.yaml:20"},
 		"another's code":     {map[string]string{"role.yaml": role + newRule, "vendor/x/role.yaml": strings.Replace(role, "manager", "x", 1)}, ""},
 		"a sample in a page": {map[string]string{"role.yaml": role + newRule, "z.md": "```yaml\n" + role + "```\n"}, ""},
+		"a role for people beside a kustomization": {map[string]string{
+			"kustomization.yaml": kustomization, "role.yaml": role + newRule, "editor.yaml": strings.Replace(role, "manager", "widget-editor", 1),
+		}, ""},
+		"renamed by a patch": {map[string]string{"role.yaml": role, "kustomization.yaml": kustomization + "\npatches:\n" +
+			"- {target: {kind: ClusterRole}, patch: '[{op: replace, path: /metadata/name, value: other}]'}"}, "role.yaml:18"},
 		"a copy that is right": {
 			map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": role, "dist/install.yaml": role + newRule}, "a/role.yaml:18",
 		},

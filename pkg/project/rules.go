@@ -126,7 +126,11 @@ func findDefinition(all []*definition, kind, name, namespace string) (found *def
 	return found
 }
 
-var documentStart = regexp.MustCompile(`(?m)^---`)
+var (
+	documentStart = regexp.MustCompile(`(?m)^---`)
+	// mayHaveRules saves parsing the definitions of kinds, which are most of a project's YAML.
+	mayHaveRules = regexp.MustCompile(`kind["']? *: *["']?(?:(?:Cluster)?Role|` + kindCSV + `)\b`)
+)
 
 func definitionsInFile(file string, content []byte) []*definition {
 	var found []*definition
@@ -141,7 +145,7 @@ func definitionsInFile(file string, content []byte) []*definition {
 // definitionsIn returns the roles and ClusterServiceVersions in one document, or none if it is malformed.
 func definitionsIn(start snapshot.Place, document []byte) []*definition {
 	var root yaml.Node
-	if !bytes.Contains(document, []byte("rules")) || yaml.Unmarshal(document, &root) != nil {
+	if !mayHaveRules.Match(document) || yaml.Unmarshal(document, &root) != nil {
 		return nil
 	}
 	var found []*definition

@@ -25,6 +25,8 @@ type Builder struct {
 
 	// BindLoneRoles has an account made up for each role that nothing binds, so that the role can be checked.
 	BindLoneRoles bool
+	// OnePartOfMany is true when these objects are not all that is being checked.
+	OnePartOfMany bool
 
 	// types holds the keys of objects, in the order of their arrival.
 	types           []schema.GroupVersionKind

@@ -65,7 +65,8 @@ func (b *Builder) bindLoneRoles() map[access.Account]string {
 	}
 	// A cluster is full of roles that nobody uses.
 	lone := slices.DeleteFunc(slices.Clone(b.roles), func(r *role) bool { return used[r] || (hasBound && r.UID != "") })
-	if hasBound || slices.ContainsFunc(lone, func(r *role) bool { return !r.isForPeople() }) {
+	// Roles for people are checked only if there is nothing else that could have been meant.
+	if hasBound || b.OnePartOfMany || slices.ContainsFunc(lone, func(r *role) bool { return !r.isForPeople() }) {
 		lone = slices.DeleteFunc(lone, (*role).isForPeople)
 	}
 

@@ -10,6 +10,8 @@ import (
 	"regexp"
 
 	"golang.org/x/text/transform"
+
+	"github.com/ownerfix/ownerfix/pkg/denial"
 )
 
 // headBytes is how much of a file decides what it is.
@@ -24,6 +26,9 @@ var (
 	// have capitals.
 	yamlOpening = regexp.MustCompile(`^(?:\s*(?:#|---|` + preamble + `).*\n)*\s*(?:- +)?(?:\{\s*)?["']?[a-z][\w./-]*["']? *:(?:\s|$)`)
 	yamlObject  = regexp.MustCompile(`(?m)^[ \t{-]*["']?(?:apiVersion|kind|items|involvedObject)["']? *:`)
+
+	// looseOpening is the least that people quote of the error.
+	looseOpening = regexp.MustCompile(`(?i)cannot\s+set\W+blockOwnerDeletion`)
 )
 
 // readContent reads UTF-8.
@@ -47,7 +52,7 @@ func (f *file) readBlock(in *bufio.Reader) error {
 	}
 	isWhole, curled, foundBefore := err != nil, isCurled(head), f.found
 	var paste []byte
-	if isWhole && mayHoldRefusal(plainSpaces(head)) {
+	if isWhole && (mayHoldRefusal(plainSpaces(head)) || bytes.Contains(head, []byte("blockOwnerDeletion"))) {
 		paste = bytes.Clone(head)
 	}
 	start := plainSpaces(head)
@@ -66,14 +71,26 @@ func (f *file) readBlock(in *bufio.Reader) error {
 	case !bytes.HasPrefix(start, []byte(`{"`)) && yamlOpening.Match(start) && yamlObject.Match(start):
 		err = f.readYAML(in)
 	default:
-		return f.readText(in)
+		err = f.readText(in)
 	}
-	// People cut an object short when they quote its status.
-	if err != nil && paste != nil && f.found == foundBefore {
-		f.Warn(fmt.Sprintf("%s: read as plain text, because of: %v", f.name, err))
+	if f.found > foundBefore {
+		return err
+	}
+	return f.readCutShort(plainSpaces(paste), err)
+}
+
+// readCutShort tries again with a small text that gave nothing, or the error cause. People cut an object short when
+// they quote its status, and the sentence itself when they retype it or a table has no room for it.
+func (f *file) readCutShort(paste []byte, cause error) error {
+	if cause != nil && len(denial.Parse(bytes.Join(bytes.Fields(paste), []byte(" ")))) > 0 {
+		f.Warn(fmt.Sprintf("%s: read as plain text, because of: %v", f.name, cause))
 		return f.readText(bytes.NewReader(paste))
 	}
-	return err
+	if cause != nil || isAuditText(paste) || !looseOpening.Match(paste) || bytes.Contains(paste, []byte("in this case")) {
+		return cause
+	}
+	f.Warn(f.name + ": the error is not quoted in full, so it is taken for the usual one, about finalizers")
+	return f.readText(bytes.NewReader(looseOpening.ReplaceAll(paste, []byte("cannot set blockOwnerDeletion if an ownerReference"))))
 }
 
 // isJSON reports whether the text is JSON documents. A log or audit log with a record on each line

@@ -261,6 +261,17 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 	}
 }
 
+func TestAnErrorThatIsNotQuotedInFull(t *testing.T) {
+	for _, text := range []string{
+		`services "a" is forbidden: cannot set blockOwnerDeletion if an own...`, `services "a" is forbidden: Cannot set ` + "`blockOwnerDeletion`",
+	} {
+		got, err := read(t, strings.NewReader(text))
+		require.NoError(t, err)
+		assert.Equal(t, []string{"Log services a"}, got.found)
+		assert.Len(t, got.warnings, 1)
+	}
+}
+
 func TestCutAuditLineCostsOnlyItself(t *testing.T) {
 	got, err := read(t, strings.NewReader(audit+"\n"+audit[:len(audit)-10]))
 	require.NoError(t, err)
