@@ -103,7 +103,7 @@ func TestWhereFindingsAre(t *testing.T) {
 			"kustomization.yaml": kustomization, "role.yaml": role + newRule, "editor.yaml": strings.Replace(role, "manager", "widget-editor", 1),
 		}, ""},
 		"renamed by a patch": {map[string]string{"role.yaml": role, "kustomization.yaml": kustomization + "\npatches:\n" +
-			"- {target: {kind: ClusterRole}, patch: '[{op: replace, path: /metadata/name, value: other}]'}"}, "role.yaml:18"},
+			"- {target: {kind: ClusterRole}, patch: '- {op: replace, path: /metadata/name, value: other}'}"}, "role.yaml:18"},
 		"a copy that is right": {
 			map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": role, "dist/install.yaml": role + newRule}, "a/role.yaml:18",
 		},

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -66,7 +67,11 @@ func (b *Builder) AddAt(u *unstructured.Unstructured, place Place) error {
 	if b.objects[gvk] == nil {
 		b.types = append(b.types, gvk)
 	}
-	b.objects[gvk] = append(b.objects[gvk], object{u.GetNamespace(), u.GetName(), u.GetUID(), u.GetOwnerReferences()})
+	b.objects[gvk] = append(b.objects[gvk], object{unique.Make(u.GetNamespace()), u.GetName(), u.GetOwnerReferences()})
+	// A manifest may leave its namespace out, but a stored object does not.
+	if u.GetUID() != "" && u.GetNamespace() == "" && !slices.Contains(b.clusterScoped, gvk) {
+		b.clusterScoped = append(b.clusterScoped, gvk)
+	}
 	b.count++
 	return b.addDetails(u, place)
 }

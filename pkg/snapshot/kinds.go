@@ -16,6 +16,8 @@ type kindSources struct {
 	defined   []kinds.Kind
 	mentioned []schema.GroupVersionKind
 	resources []v1alpha1.GroupResource
+	// clusterScoped holds the kinds with a stored object that has no namespace.
+	clusterScoped []schema.GroupVersionKind
 }
 
 // definition is the part of a CustomResourceDefinition, v1 or v1beta1, that describes its kind.
@@ -96,8 +98,7 @@ func (b *Builder) catalog() (*kinds.Catalog, map[v1alpha1.GroupResource]bool) {
 		guess(kind)
 	}
 	for _, gvk := range b.types {
-		// A manifest may leave its namespace out, but a stored object does not.
-		guessNamed(gvk, slices.ContainsFunc(b.objects[gvk], func(o object) bool { return o.uid != "" && o.namespace == "" }))
+		guessNamed(gvk, slices.Contains(b.clusterScoped, gvk))
 	}
 	for _, gvk := range b.mentioned {
 		guessNamed(gvk, false)

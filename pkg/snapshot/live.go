@@ -195,7 +195,7 @@ func (c *Client) list(ctx context.Context, key listKey) (listing, error) {
 	}).EachListItemWithAlloc(ctx, metav1.ListOptions{}, func(item runtime.Object) error {
 		object, _ := item.(*metav1.PartialObjectMetadata)
 		found.objects = append(found.objects, metav1.ObjectMeta{
-			Namespace: object.Namespace, Name: object.Name, UID: object.UID, OwnerReferences: object.OwnerReferences,
+			Namespace: object.Namespace, Name: object.Name, OwnerReferences: object.OwnerReferences,
 		})
 		return nil
 	})

@@ -3,6 +3,7 @@ package snapshot
 import (
 	"cmp"
 	"context"
+	"unique"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -13,11 +14,11 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-// object is all that is kept of most objects. It is a third of the size of an ObjectMeta.
+// object is all that is kept of most objects. A dump can hold half a million, so each byte counts.
 type object struct {
-	namespace, name string
-	uid             types.UID
-	owners          []metav1.OwnerReference
+	namespace unique.Handle[string]
+	name      string
+	owners    []metav1.OwnerReference
 }
 
 // listedKind is a kind whose objects a file lists, in one namespace or, for "", in all.
@@ -57,8 +58,9 @@ func (b *Builder) store(s *Snapshot) *fileStore {
 		}
 		objects := b.objects[gvk]
 		for i := range objects {
-			objects[i].namespace = kind.Scope(cmp.Or(objects[i].namespace, b.Namespace))
-			s.noteNamespace(objects[i].namespace)
+			namespace := kind.Scope(cmp.Or(objects[i].namespace.Value(), b.Namespace))
+			objects[i].namespace = unique.Make(namespace)
+			s.noteNamespace(namespace)
 		}
 		store.objects[kind.GroupResource] = append(objects, store.objects[kind.GroupResource]...)
 	}
@@ -80,8 +82,8 @@ func (b *Builder) store(s *Snapshot) *fileStore {
 func (f *fileStore) List(_ context.Context, kind kinds.Kind, namespace string) ([]metav1.ObjectMeta, bool, error) {
 	var found []metav1.ObjectMeta
 	for _, o := range f.objects[kind.GroupResource] {
-		if namespace == "" || o.namespace == namespace {
-			found = append(found, metav1.ObjectMeta{Namespace: o.namespace, Name: o.name, UID: o.uid, OwnerReferences: o.owners})
+		if namespace == "" || o.namespace.Value() == namespace {
+			found = append(found, metav1.ObjectMeta{Namespace: o.namespace.Value(), Name: o.name, OwnerReferences: o.owners})
 		}
 	}
 	listed := f.listed[kind.GroupResource]
