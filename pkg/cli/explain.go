@@ -43,8 +43,8 @@ func (p *plugin) explainCommand() *cobra.Command {
 		Long: "Say what a refusal means, who was refused, which permission is missing, and how to fix it.\n\n" +
 			"With no argument, explain reads the cluster's Events, pod logs and status conditions with your credentials. " +
 			"TYPE/NAME narrows that to a stuck object, a Remediation or a Denial.\n\n" +
-			"With files it needs no cluster. It takes a pasted error, pod logs, Events, audit logs, object dumps, manifests, " +
-			"must-gather directories and standard input (-), in any mix.",
+			"With files it needs no cluster. It takes a pasted error, pod logs, Events, audit logs, object dumps, " +
+			"manifests, must-gather directories and standard input (-), in any mix.",
 		Example: `  # Explain every refusal in the cluster, or those of one object
   oc ownerfix explain
   oc ownerfix explain widget/checkout -n shop
@@ -60,7 +60,8 @@ func (p *plugin) explainCommand() *cobra.Command {
 		RunE: func(command *cobra.Command, arguments []string) error { return c.run(command.Context(), arguments) },
 	}
 	c.bind(command)
-	command.Flags().StringVar(&c.account, "service-account", "", "Who was refused, as NAMESPACE/NAME, where the evidence does not say")
+	command.Flags().StringVar(&c.account, "service-account", "",
+		"Who was refused, as NAMESPACE/NAME, where the evidence does not say")
 	command.Flags().DurationVar(&c.since, "since", 24*time.Hour, "How far back to read a cluster's pod logs")
 	bindFix(command, &c.fixDir)
 	bindAllNamespaces(command, &c.allNamespaces)
@@ -144,12 +145,14 @@ func (c *explainCommand) gather(ctx context.Context, arguments []string, namespa
 	case len(paths) == 0:
 		return c.gatherCluster(ctx, names)
 	case len(names) > 0:
-		return evidence{}, fmt.Errorf("%s: no such file or directory; TYPE/NAME cannot be given together with files", names[0])
+		return evidence{}, fmt.Errorf("%s: no such file or directory; TYPE/NAME cannot be given together with files",
+			names[0])
 	}
 	builder, sightings := &snapshot.Builder{Namespace: namespace}, &explain.Sightings{}
 	reader := c.fileReader(c.warn)
 	defer c.progress.end()
-	reader.Object, reader.Listed, reader.Sighting, reader.Notice = builder.Add, builder.NoteListed, sightings.Add, sightings.AddNotice
+	reader.Object, reader.Listed = builder.Add, builder.NoteListed
+	reader.Sighting, reader.Notice = sightings.Add, sightings.AddNotice
 	if err := reader.ReadAll(ctx, paths); err != nil {
 		return evidence{}, err
 	}
@@ -179,10 +182,11 @@ func (c *explainCommand) gatherCluster(ctx context.Context, names []string) (evi
 	}
 	bar := c.progress.begin("Reading Events, logs and custom resources", 1)
 	defer c.progress.end()
-	reading := &survey.Survey{Client: client, Cluster: cluster, Since: time.Now().Add(-c.since), Progress: func(done, total int) {
+	reading := &survey.Survey{Client: client, Cluster: cluster, Since: time.Now().Add(-c.since)}
+	reading.Progress = func(done, total int) {
 		bar.ChangeMax(total)
 		_ = bar.Set(done) // a bar that cannot be drawn is no reason to fail
-	}}
+	}
 	found.sightings, err = reading.Run(ctx)
 	found.unseen = reading.Unseen()
 	return found, err
@@ -222,5 +226,6 @@ func (c *explainCommand) fix(source *project.Project, result *explain.Result) er
 }
 
 func bindAllNamespaces(command *cobra.Command, value *bool) {
-	command.Flags().BoolVarP(value, "all-namespaces", "A", false, "Report on every namespace, which is the default unless --namespace is given")
+	command.Flags().BoolVarP(value, "all-namespaces", "A", false,
+		"Report on every namespace, which is the default unless --namespace is given")
 }

@@ -24,7 +24,8 @@ var (
 // splitArguments tells the paths from the TYPE/NAME arguments. A file that exists wins.
 func splitArguments(arguments []string) (paths, names []string) {
 	for _, argument := range arguments {
-		if _, err := os.Lstat(argument); err != nil && typeAndName.MatchString(argument) && !fileEnding.MatchString(argument) {
+		if _, err := os.Lstat(argument); err != nil && typeAndName.MatchString(argument) &&
+			!fileEnding.MatchString(argument) {
 			names = append(names, argument)
 		} else {
 			paths = append(paths, argument)
@@ -34,7 +35,9 @@ func splitArguments(arguments []string) (paths, names []string) {
 }
 
 // focusOn finds the named objects. For none it returns nil.
-func focusOn(ctx context.Context, client *snapshot.Client, cluster *snapshot.Snapshot, arguments []string) (*explain.Focus, error) {
+func focusOn(
+	ctx context.Context, client *snapshot.Client, cluster *snapshot.Snapshot, arguments []string,
+) (*explain.Focus, error) {
 	if len(arguments) == 0 {
 		return nil, nil
 	}
@@ -66,7 +69,8 @@ func focusOn(ctx context.Context, client *snapshot.Client, cluster *snapshot.Sna
 		case v1alpha1.GroupResource{Group: v1alpha1.GroupVersion.Group, Resource: "denials"}:
 			focus.Denials = append(focus.Denials, name)
 		default:
-			focus.Objects = append(focus.Objects, explain.Object{Kind: kind, Namespace: kind.Scope(client.Home), Name: name})
+			focus.Objects = append(focus.Objects,
+				explain.Object{Kind: kind, Namespace: kind.Scope(client.Home), Name: name})
 		}
 	}
 	return focus, nil

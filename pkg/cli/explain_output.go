@@ -16,8 +16,9 @@ import (
 // meanings holds what each sort of refusal means, and what cures it.
 var meanings = map[v1alpha1.Variant]struct{ meaning, cure string }{
 	v1alpha1.VariantFinalizers: {
-		"An object was written with an owner reference that sets blockOwnerDeletion. OpenShift allows that only to a writer " +
-			"who may update the owner's finalizers. The error names the object, but the permission is needed on its owner.",
+		"An object was written with an owner reference that sets blockOwnerDeletion. " +
+			"OpenShift allows that only to a writer who may update the owner's finalizers. " +
+			"The error names the object, but the permission is needed on its owner.",
 		"Give the operator's ServiceAccount update on the owner's finalizers subresource. " +
 			"Or the operator's authors can stop setting blockOwnerDeletion, which needs no permission.",
 	},
@@ -181,7 +182,8 @@ func printPartialRule(out io.Writer, remark explain.Remark) {
 		permission = grant.Finalizers(owner)
 	case v1alpha1.VariantDelete:
 		field(out, "Needs", "delete on "+describeChildren(remark))
-		permission = grant.Delete(cmp.Or(remark.Resource, v1alpha1.GroupResource{Group: unknownGroup, Resource: unknownChild}))
+		permission = grant.Delete(cmp.Or(remark.Resource,
+			v1alpha1.GroupResource{Group: unknownGroup, Resource: unknownChild}))
 	default:
 		return
 	}

@@ -37,7 +37,9 @@ type fixOutcome struct {
 }
 
 // fixSource adds permissions that were found missing elsewhere.
-func (p *plugin) fixSource(out io.Writer, source *project.Project, dir string, specs []v1alpha1.RemediationSpec) (fixOutcome, error) {
+func (p *plugin) fixSource(
+	out io.Writer, source *project.Project, dir string, specs []v1alpha1.RemediationSpec,
+) (fixOutcome, error) {
 	var wants []project.Want
 	var homeless []string
 	for _, spec := range specs {
@@ -60,7 +62,9 @@ func (p *plugin) fixSource(out io.Writer, source *project.Project, dir string, s
 }
 
 // applyFixes changes the source, and says what it did. It returns the permissions that are left to a person.
-func (p *plugin) applyFixes(out io.Writer, source *project.Project, dir string, wants []project.Want) (map[string]bool, error) {
+func (p *plugin) applyFixes(
+	out io.Writer, source *project.Project, dir string, wants []project.Want,
+) (map[string]bool, error) {
 	changes, err := source.Fix(dir, wants)
 	unfixed := map[string]bool{}
 	for _, change := range changes {

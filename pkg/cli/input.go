@@ -32,7 +32,9 @@ func (p *plugin) fileReader(warn func(string)) files.Reader {
 }
 
 // loadProject reads manifests, kustomizations, bundles and charts.
-func (p *plugin) loadProject(ctx context.Context, namespace string, paths []string, warn func(string)) (*project.Project, error) {
+func (p *plugin) loadProject(
+	ctx context.Context, namespace string, paths []string, warn func(string),
+) (*project.Project, error) {
 	defer p.progress.end()
 	return project.Load(ctx, p.fileReader(warn), namespace, paths)
 }

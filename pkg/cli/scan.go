@@ -63,8 +63,10 @@ func (p *plugin) scanCommand() *cobra.Command {
 	c.bind(command, formatSARIF)
 	flags := command.Flags()
 	flags.StringVar(&c.least, "min-likelihood", "medium", "The least likely predictions to report: high, medium or low")
-	complete(command, "min-likelihood", cobra.FixedCompletions([]string{"high", "medium", "low"}, cobra.ShellCompDirectiveNoFileComp))
-	flags.StringSliceVar(&c.ignored, "ignore", nil, "Kinds that own nothing, as RESOURCE.GROUP or NAMESPACE/ACCOUNT:RESOURCE.GROUP")
+	complete(command, "min-likelihood",
+		cobra.FixedCompletions([]string{"high", "medium", "low"}, cobra.ShellCompDirectiveNoFileComp))
+	flags.StringSliceVar(&c.ignored, "ignore", nil,
+		"Kinds that own nothing, as RESOURCE.GROUP or NAMESPACE/ACCOUNT:RESOURCE.GROUP")
 	bindFix(command, &c.fixDir)
 	bindAllNamespaces(command, &c.allNamespaces)
 	command.MarkFlagsMutuallyExclusive("fix", "rbac")
@@ -145,7 +147,8 @@ func (c *scanCommand) scanCluster(ctx context.Context, request scanRequest) (sca
 			continue
 		}
 		if veto := explain.VetoOf(cluster, prediction.Spec); veto != "" && c.rbac {
-			c.warn(fmt.Sprintf("left out %s for %s. %s", describePermission(prediction.Spec), prediction.Spec.ServiceAccount, veto))
+			c.warn(fmt.Sprintf("left out %s for %s. %s", describePermission(prediction.Spec),
+				prediction.Spec.ServiceAccount, veto))
 			continue
 		}
 		finding := project.Finding{Remediation: prediction}
@@ -157,7 +160,9 @@ func (c *scanCommand) scanCluster(ctx context.Context, request scanRequest) (sca
 	return request.resultOf(findings), nil
 }
 
-func (c *scanCommand) scanFiles(ctx context.Context, request scanRequest, paths []string, warn func(string)) (scanResult, error) {
+func (c *scanCommand) scanFiles(
+	ctx context.Context, request scanRequest, paths []string, warn func(string),
+) (scanResult, error) {
 	source, err := c.loadProject(ctx, request.namespace, paths, warn)
 	if err != nil {
 		return scanResult{}, err
@@ -195,7 +200,9 @@ func (c *scanCommand) fix(ctx context.Context, request scanRequest, paths []stri
 }
 
 // fixFor is for findings in other files than the source, such as a chart's rendered output.
-func (c *scanCommand) fixFor(ctx context.Context, request scanRequest, paths []string, source *project.Project) (scanResult, error) {
+func (c *scanCommand) fixFor(
+	ctx context.Context, request scanRequest, paths []string, source *project.Project,
+) (scanResult, error) {
 	result, err := c.scanFiles(ctx, request, paths, c.warn)
 	if err != nil {
 		return result, err

@@ -66,13 +66,15 @@ func (c *scanCommand) print(result scanResult) error {
 			return err
 		}
 	}
-	fmt.Fprintln(prose, "\nThese are predictions from RBAC alone: a gap matters only if the account makes that kind a blocking owner.",
+	fmt.Fprintln(prose, "\nThese are predictions from RBAC alone: "+
+		"a gap matters only if the account makes that kind a blocking owner.",
 		"To silence one that is false, add --ignore=RESOURCE.GROUP.")
 	switch {
 	case c.fixDir != "":
 		fmt.Fprintln(prose, "These are still missing after --fix.")
 	case result.source != nil:
-		fmt.Fprintln(prose, "To add the rules to the operator's source, add --fix DIR. For roles and bindings of their own, add --rbac.")
+		fmt.Fprintln(prose, "To add the rules to the operator's source, add --fix DIR. "+
+			"For roles and bindings of their own, add --rbac.")
 	default:
 		fmt.Fprintln(prose, "For the roles and bindings that close them, add --rbac.")
 	}

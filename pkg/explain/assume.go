@@ -26,7 +26,9 @@ func (q *inquiry) clusterFor(s Sighting) *snapshot.Snapshot {
 	if s.Request != nil {
 		namespaces = []string{s.Request.Namespace}
 	}
-	if slices.ContainsFunc(namespaces, func(namespace string) bool { return index.Allows(account, access.Write(child, namespace)) }) {
+	if slices.ContainsFunc(namespaces, func(namespace string) bool {
+		return index.Allows(account, access.Write(child, namespace))
+	}) {
 		return q.cluster
 	}
 	// A pod may only be repeating another account's error.

@@ -39,7 +39,9 @@ func (q *inquiry) attributeAll(ctx context.Context) (err error) {
 // conclude adds a case's Remediations, or remarks that say why there are none, to the result.
 func (q *inquiry) conclude(ctx context.Context, c *childCase) {
 	finding, child := &c.finding, c.spec.Children[0].Name
-	remark := Remark{Variant: c.spec.Variant, Requester: requester(&c.spec), Namespace: cmp.Or(finding.Namespace, c.spec.Namespace)}
+	remark := Remark{
+		Variant: c.spec.Variant, Requester: requester(&c.spec), Namespace: cmp.Or(finding.Namespace, c.spec.Namespace),
+	}
 	if !c.standIn {
 		remark.Resource = c.spec.ChildResource
 	}
@@ -83,7 +85,8 @@ func (q *inquiry) describeAmbiguous(ctx context.Context, c *childCase, remark *R
 	}
 	remark.Reason += "\n" + q.howToDecide(ctx, c, remark.Candidates)
 	if c.stored != nil && c.spec.ServiceAccount != nil && c.spec.Variant == v1alpha1.VariantFinalizers {
-		remark.Next = fmt.Sprintf("If you know the owner, choose it: oc ownerfix approve denial/%s --owner=RESOURCE.GROUP", c.stored.name)
+		remark.Next = fmt.Sprintf("If you know the owner, choose it: "+
+			"oc ownerfix approve denial/%s --owner=RESOURCE.GROUP", c.stored.name)
 	}
 }
 
@@ -116,7 +119,8 @@ func (q *inquiry) propose(spec v1alpha1.RemediationSpec, c *childCase) {
 	}
 	if target := spec.Permission.Target(); q.cluster.IsGuessed(target) {
 		q.note(account, fmt.Sprintf(
-			"No definition of %s is among the files, so its plural and scope are guesses. To confirm them: %s", target, collectCRDs))
+			"No definition of %s is among the files, so its plural and scope are guesses. To confirm them: %s",
+			target, collectCRDs))
 	}
 }
 
@@ -156,10 +160,12 @@ func (q *inquiry) finish(ctx context.Context) error {
 	}
 	slices.SortFunc(q.result.Remediations, func(a, b v1alpha1.Remediation) int {
 		return cmp.Or(cmp.Compare(a.Spec.ServiceAccount.String(), b.Spec.ServiceAccount.String()),
-			cmp.Compare(a.Spec.Permission.String(), b.Spec.Permission.String()), cmp.Compare(a.Spec.Namespace, b.Spec.Namespace))
+			cmp.Compare(a.Spec.Permission.String(), b.Spec.Permission.String()),
+			cmp.Compare(a.Spec.Namespace, b.Spec.Namespace))
 	})
 	if q.cluster.RecordsHidden() && len(q.result.Remediations) > 0 {
-		q.note("", "You may not list remediations.ownerfix.io, so a permission named here may be one that an admin has rejected.")
+		q.note("", "You may not list remediations.ownerfix.io, "+
+			"so a permission named here may be one that an admin has rejected.")
 	}
 	q.result.dropStrayNotes()
 	return nil
@@ -167,7 +173,8 @@ func (q *inquiry) finish(ctx context.Context) error {
 
 func (q *inquiry) lacksNotice(s Sighting) bool {
 	return s.Regarding == nil || !slices.ContainsFunc(q.result.Notices, func(n notice.Notice) bool {
-		return n.Regarding.Namespace == s.Regarding.Namespace && (n.Regarding.Name == s.Regarding.Name || n.Regarding.Name == s.Name)
+		return n.Regarding.Namespace == s.Regarding.Namespace &&
+			(n.Regarding.Name == s.Regarding.Name || n.Regarding.Name == s.Name)
 	})
 }
 
@@ -178,12 +185,14 @@ func (q *inquiry) describe(r *v1alpha1.Remediation) {
 	grant.Describe(r, q.cluster.Access(), !q.rbacUnknown[account])
 	if stored := storedFor(q.cluster, r.Spec); stored != nil {
 		q.result.Stored[r.Name] = stored
-		r.Status.State, r.Status.Verdict, r.Status.NextStep = stored.Status.State, stored.Status.Verdict, stored.Status.NextStep
+		r.Status.State, r.Status.NextStep = stored.Status.State, stored.Status.NextStep
+		r.Status.Verdict = stored.Status.Verdict
 	}
 	switch missing := q.cluster.MissingRoles(account); {
 	case q.rbacUnknown[account]:
 		q.note(account.String(), fmt.Sprintf(
-			"The RBAC of %s is not known, or not all of it, so it may already have a permission named here. To check: %s", account, collectRBAC))
+			"The RBAC of %s is not known, or not all of it, so it may already have a permission named here. "+
+				"To check: %s", account, collectRBAC))
 	case len(missing) > 0 && !q.cluster.WholeRBAC:
 		q.note(account.String(), fmt.Sprintf(
 			"%s is also bound to %s, whose rules are not known. To add them: %s", account, Some(missing), collectRBAC))

@@ -114,7 +114,8 @@ func standIn(cluster *snapshot.Snapshot, account access.Account) v1alpha1.GroupR
 	for _, namespace := range append([]string{""}, cluster.Access().Namespaces(account)...) {
 		for _, catalog := range []*kinds.Catalog{kinds.BuiltIn(), cluster.Kinds()} {
 			for _, kind := range catalog.All() {
-				if kind.Namespaced && !kind.IsBookkeeping() && cluster.Access().AllowsOwn(account, access.Write(kind.GroupResource, namespace)) {
+				if kind.Namespaced && !kind.IsBookkeeping() &&
+					cluster.Access().AllowsOwn(account, access.Write(kind.GroupResource, namespace)) {
 					return kind.GroupResource
 				}
 			}

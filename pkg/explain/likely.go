@@ -40,10 +40,11 @@ func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect
 		mentions = slices.Concat(mentions, s.mentions(), fitting)
 	}
 	var found []Suspect
-	counted := map[string]bool{}
+	child, counted := sightings[0].Resource, map[string]bool{}
 	for _, m := range mentions {
 		fresh, ok := q.suspect(m)
-		if child := sightings[0].Resource; !ok || (fresh.Resource == child.Resource && (!fresh.GroupKnown || fresh.Group == child.Group)) {
+		isChildsKind := fresh.Resource == child.Resource && (!fresh.GroupKnown || fresh.Group == child.Group)
+		if !ok || isChildsKind {
 			continue
 		}
 		i := slices.IndexFunc(found, func(s Suspect) bool { return s.Resource == fresh.Resource })
@@ -74,7 +75,8 @@ func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect
 // merely spoken of, which is mostly another of the operator's children.
 func (q *inquiry) suspect(m mention) (Suspect, bool) {
 	s := Suspect{GroupResource: v1alpha1.GroupResource{Group: m.group, Resource: m.plural()}, GroupKnown: m.hasGroup}
-	known := slices.DeleteFunc(slices.Clone(q.cluster.Kinds().Spelled(strings.ToLower(m.kind))), func(kind kinds.Kind) bool {
+	namesakes := slices.Clone(q.cluster.Kinds().Spelled(strings.ToLower(m.kind)))
+	known := slices.DeleteFunc(namesakes, func(kind kinds.Kind) bool {
 		// Operators have kinds of their own called User, Project or Build.
 		isCommonWord := strings.HasSuffix(kind.Group, ".openshift.io") && kinds.IsBuiltInGroup(kind.Group) && !m.hasGroup
 		return (m.hasGroup && kind.Group != m.group) || (isCommonWord && m.clue.weight > asKey.weight)
@@ -86,7 +88,8 @@ func (q *inquiry) suspect(m mention) (Suspect, bool) {
 		return s, false
 	}
 	if len(known) == 1 {
-		s.GroupResource, s.GroupKnown, s.PluralKnown = known[0].GroupResource, true, !q.cluster.IsGuessed(known[0].GroupResource)
+		s.GroupResource, s.GroupKnown = known[0].GroupResource, true
+		s.PluralKnown = !q.cluster.IsGuessed(s.GroupResource)
 	}
 	return s, true
 }

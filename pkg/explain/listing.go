@@ -118,7 +118,9 @@ func isNamedAfter(child *v1alpha1.Child, name string) bool {
 
 // hasNamesake reports whether the child seems to be named after an object of the kind. "cluster" and "default"
 // are everywhere, and fit by chance.
-func hasNamesake(ctx context.Context, cluster *snapshot.Snapshot, kind kinds.Kind, namespace string, child *v1alpha1.Child) (bool, error) {
+func hasNamesake(
+	ctx context.Context, cluster *snapshot.Snapshot, kind kinds.Kind, namespace string, child *v1alpha1.Child,
+) (bool, error) {
 	objects, _, err := cluster.List(ctx, kind, kind.Scope(namespace))
 	return slices.ContainsFunc(objects, func(object metav1.ObjectMeta) bool {
 		return object.Name != "cluster" && object.Name != "default" && isNamedAfter(child, object.Name)
@@ -166,7 +168,9 @@ func (c *childCase) kindsInUse(ctx context.Context, candidates []v1alpha1.Candid
 
 // couldOwn includes the custom kinds that a finding's short list of candidates leaves out.
 func (c *childCase) couldOwn(kind kinds.Kind, candidates []v1alpha1.Candidate) bool {
-	isListed := slices.ContainsFunc(candidates, func(k v1alpha1.Candidate) bool { return k.GroupResource == kind.GroupResource })
+	isListed := slices.ContainsFunc(candidates, func(k v1alpha1.Candidate) bool {
+		return k.GroupResource == kind.GroupResource
+	})
 	read := access.Read(kind.GroupResource, kind.Scope(c.spec.Namespace))
 	return kind.GroupResource != c.spec.ChildResource &&
 		(isListed || (kind.Custom && c.cluster.Access().AllowsOwn(*c.spec.ServiceAccount, read)))

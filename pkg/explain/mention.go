@@ -65,29 +65,36 @@ var places = []struct {
 	pattern *regexp.Regexp
 	clue    clue
 }{
-	{regexp.MustCompile(`(?i:ownerReferences?)["']?\s*[:=(][^\]]{0,200}?\b(?i:kind)` + assigns + `(` + upperWord + `)`), inReference},
-	{regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?kind)` + assigns + `(` + upperWord + `)`), asReconciled},
+	{regexp.MustCompile(`(?i:ownerReferences?)["']?\s*[:=(][^\]]{0,200}?\b(?i:kind)` + assigns + `(` + upperWord + `)`),
+		inReference},
+	{regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?kind)` + assigns + `(` + upperWord + `)`),
+		asReconciled},
 	{regexp.MustCompile(`\b(?i:kind)` + assigns + `(` + upperWord + `)`), asKind},
 	{regexp.MustCompile(`(?:^|[^/])[cC]ontrollers?[._](` + anyWord + `)(?:[^\w(-]|$)`), asLogger},
 	{regexp.MustCompile(`(?:^|[\s"'\]])controllers?/(` + anyWord + `)(?:[\s"':]|$)`), asLogger},
-	{regexp.MustCompile(`\b(?i:controller|reconciler)["']?(?:=|: ?)["']?(` + anyWord + `)(?:["',}]|\s+["\w.-]+[=:]|\s*$)`), asLogger},
+	{regexp.MustCompile(`\b(?i:controller|reconciler)["']?(?:=|: ?)["']?(` + anyWord +
+		`)(?:["',}]|\s+["\w.-]+[=:]|\s*$)`), asLogger},
 	{regexp.MustCompile(`\b(` + upperWord + `)Reconciler\b`), asLogger},
 	{regexp.MustCompile(`\(\*Reconcile(` + upperWord + `)\)`), asLogger},
-	{regexp.MustCompile(`\b(?:logger|N)` + assigns + `(?:[\w-]+\.)*(` + anyWord + `)[-_.](?:controller|reconciler)\b`), asLogger},
+	{regexp.MustCompile(`\b(?:logger|N)` + assigns + `(?:[\w-]+\.)*(` + anyWord + `)[-_.](?:controller|reconciler)\b`),
+		asLogger},
 	{regexp.MustCompile(`\b(?:logger|N)` + assigns + `(` + upperWord + `)["'.\s]`), asCode},
 	{regexp.MustCompile(`\b(` + upperWord + `)Controller\b`), asCode},
 	{regexp.MustCompile(`\b(` + lowerWord + `)_(?:controller|reconciler)\.(?:go|py|rs)\b`), asCode},
 	{regexp.MustCompile(`(?:^|[\s"'\[.])(` + anyWord + `)-(?:controller|reconciler)(?:[^\w-]|$)`), asProgram},
-	{regexp.MustCompile(`(?:^|[\s"'{,])([A-Za-z][A-Za-z0-9]+)(?:["']\s*:\s*|["']?=)["']?(?:` + objectPath + `|\{\s*"?(?i:name))`), asKey},
+	{regexp.MustCompile(`(?:^|[\s"'{,])([A-Za-z][A-Za-z0-9]+)(?:["']\s*:\s*|["']?=)["']?(?:` + objectPath +
+		`|\{\s*"?(?i:name))`), asKey},
 	{regexp.MustCompile(`\b(` + upperWord + `)\.Name(?:space)?["']?\s*[:=]`), asKey},
 	{regexp.MustCompile(`\b(` + upperWord + `)(?: ["'\[]?|\()` + objectPath), asSubject},
 	{regexp.MustCompile(reconciles + `(` + upperWord + `)\b`), asSubject},
 	{regexp.MustCompile(reconciles + `([a-z][a-z0-9]+) ["']?` + objectPath), asSubject},
-	{regexp.MustCompile(`(?:^|[ "])((?:[A-Z]+[a-z0-9]+){2,6})(?: [a-z"']|: |$)|\b(?:for|of|on) (` + upperWord + `)\b`), inPassing},
+	{regexp.MustCompile(`(?:^|[ "])((?:[A-Z]+[a-z0-9]+){2,6})(?: [a-z"']|: |$)|\b(?:for|of|on) (` + upperWord + `)\b`),
+		inPassing},
 }
 
 var (
-	reconciledGroup = regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?group)` + assigns + `(` + apiGroup + `)`)
+	reconciledGroup = regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?group)` + assigns + `(` +
+		apiGroup + `)`)
 	// notKinds are the words that stand in those places in any program's log.
 	notKinds = regexp.MustCompile(`^(?:go|runtime|manager|controllers?|reconciler?|reconciliation|operator|kubebuilder|setup|` +
 		`main|cmd|base|abstract|generic|default|internal|common|core|util|utils|helm|ansible|kubernetes|k8s|openshift|` +
@@ -185,7 +192,8 @@ func (s Sighting) mentions() []mention {
 		found = append(found, m)
 	}
 	for _, habit := range habits {
-		if s.Resource == (v1alpha1.GroupResource{Resource: habit.child}) && habit.pattern.MatchString(s.Context+" "+s.Name) {
+		if s.Resource == (v1alpha1.GroupResource{Resource: habit.child}) &&
+			habit.pattern.MatchString(s.Context+" "+s.Name) {
 			found = append(found, habit.owner)
 		}
 	}

@@ -60,7 +60,8 @@ func (q *inquiry) remark(fresh Remark, child string) {
 			r.Variant == fresh.Variant && r.Reason == fresh.Reason
 	})
 	if i < 0 {
-		fresh.isAsked = !q.cluster.Live && (fresh.Requester == "" || (q.Account != nil && fresh.Requester == q.Account.String()))
+		fresh.isAsked = !q.cluster.Live &&
+			(fresh.Requester == "" || (q.Account != nil && fresh.Requester == q.Account.String()))
 		i, q.result.Remarks = len(q.result.Remarks), append(q.result.Remarks, fresh)
 	} else if known := &q.result.Remarks[i]; len(known.sightings) < maxQuoted {
 		known.sightings = append(known.sightings, fresh.sightings...)
@@ -99,12 +100,14 @@ func (q *inquiry) completeTextOnly(ctx context.Context, remark *Remark) (err err
 	if remark.Namespace == "" {
 		unknown = append(unknown, "the namespace")
 	}
-	lacksOnlyAccount := remark.Requester == "" && len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest && remark.Suspects[0].GroupKnown
+	lacksOnlyAccount := remark.Requester == "" && len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest &&
+		remark.Suspects[0].GroupKnown
 	if lacksOnlyAccount && !strings.Contains(remark.Reason, askForAccount) {
 		remark.Reason += " " + askForAccount + " Or add its RBAC: " + collectRBAC
 	}
 	if !q.cluster.Live {
-		remark.Next = fmt.Sprintf("To find %s, run this where you are logged in to the cluster: oc ownerfix explain", inWords(unknown))
+		remark.Next = fmt.Sprintf("To find %s, run this where you are logged in to the cluster: oc ownerfix explain",
+			inWords(unknown))
 	}
 	return nil
 }
@@ -133,18 +136,21 @@ func (q *inquiry) unknownOwnerRemark(owner *v1alpha1.OwnerType) Remark {
 	}
 	claim := fmt.Sprintf("The owner reference says apiVersion %q and kind %q. ", owner.APIVersion, owner.Kind)
 	claimed := schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind)
-	remark := Remark{Reason: claim + wrongOrNew, Next: "To see the kinds that are served, and their spelling: oc api-resources"}
+	remark := Remark{
+		Reason: claim + wrongOrNew, Next: "To see the kinds that are served, and their spelling: oc api-resources",
+	}
 	if claimed.Group != "" {
 		remark.Next += " --api-group=" + claimed.Group
 	}
 	kind, known := snapshot.Resolve(q.cluster.Kinds(), claimed)
-	if namesakes := kinds.BuiltIn().Spelled(strings.ToLower(owner.Kind)); !known && kinds.IsBuiltInGroup(claimed.Group) && len(namesakes) > 0 {
+	namesakes := kinds.BuiltIn().Spelled(strings.ToLower(owner.Kind))
+	if !known && kinds.IsBuiltInGroup(claimed.Group) && len(namesakes) > 0 {
 		kind, known = namesakes[0], true
 	}
 	// A definition may serve more versions than the one that is kept of it.
 	if known && !q.cluster.IsGuessed(kind.GroupResource) && (kind.Kind != owner.Kind || kind.Group != claimed.Group) {
 		version := kind.GroupVersionResource().GroupVersion().String()
-		remark.Reason, remark.Next = claim+fmt.Sprintf("The reference is wrong: the kind is %q in %q.", kind.Kind, version), ""
+		return Remark{Reason: claim + fmt.Sprintf("The reference is wrong: the kind is %q in %q.", kind.Kind, version)}
 	}
 	return remark
 }
@@ -180,8 +186,9 @@ func (q *inquiry) howToCollect(ctx context.Context, c *childCase, candidates []v
 		default:
 			unlisted = append(unlisted, candidate.String())
 			if kind.Version != "" {
-				rawLists = append(rawLists, fmt.Sprintf("To show that there are no %s: oc get --raw /apis/%s/%s/%s > %[1]s.json",
-					kind.Resource, kind.Group, kind.Version, kind.Resource))
+				rawLists = append(rawLists,
+					fmt.Sprintf("To show that there are no %s: oc get --raw /apis/%s/%s/%s > %[1]s.json",
+						kind.Resource, kind.Group, kind.Version, kind.Resource))
 			}
 		}
 	}
@@ -193,7 +200,8 @@ func (q *inquiry) howToCollect(ctx context.Context, c *childCase, candidates []v
 	case len(unlisted) == 0:
 		return nil
 	}
-	steps := []string{fmt.Sprintf("Add the objects that could be the owner: oc get %s -A -o yaml > owners.yaml", strings.Join(unlisted, ","))}
+	steps := []string{fmt.Sprintf("Add the objects that could be the owner: oc get %s -A -o yaml > owners.yaml",
+		strings.Join(unlisted, ","))}
 	if listed > 0 {
 		// What oc prints for a kind without objects does not name the kind.
 		steps = append(steps, rawLists...)

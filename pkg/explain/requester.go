@@ -89,7 +89,8 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 			remark.Reason = "Nothing says who was refused, and no known account fits."
 		}
 	default:
-		remark.Reason = fmt.Sprintf("Nothing says who was refused, and several accounts fit: %s. %s", Some(accounts), askForAccount)
+		remark.Reason = fmt.Sprintf("Nothing says who was refused, and several accounts fit: %s. %s", Some(accounts),
+			askForAccount)
 		remark.TextOnly = !q.cluster.Live
 	}
 	q.remarkOn(s.Sighting, remark)
@@ -111,7 +112,8 @@ func (q *inquiry) statedRequester(s Sighting) *access.Account {
 	}
 	var accounts []access.Account
 	for _, pod := range q.cluster.Pods() {
-		if s.Pod != "" && pod.Name == s.Pod && (s.PodNamespace == "" || s.PodNamespace == pod.Account.Namespace) && !slices.Contains(accounts, pod.Account) {
+		if s.Pod != "" && pod.Name == s.Pod && (s.PodNamespace == "" || s.PodNamespace == pod.Account.Namespace) &&
+			!slices.Contains(accounts, pod.Account) {
 			accounts = append(accounts, pod.Account)
 		}
 	}
@@ -123,7 +125,8 @@ func (q *inquiry) statedRequester(s Sighting) *access.Account {
 			isSure := known.stored != nil || known.spec.Children[0].Source == v1alpha1.SourceAudit
 			namespace := s.childNamespace()
 			samePlace := namespace == "" || known.spec.Namespace == "" || namespace == known.spec.Namespace
-			if account := known.spec.ServiceAccount; account != nil && isSure && samePlace && !slices.Contains(accounts, *account) {
+			if account := known.spec.ServiceAccount; account != nil && isSure && samePlace &&
+				!slices.Contains(accounts, *account) {
 				accounts = append(accounts, *account)
 			}
 		}

@@ -32,7 +32,8 @@ func (r *Result) IsEmpty() bool { return len(r.Remediations)+len(r.Remarks)+len(
 
 // Unanswered reports whether refusals were found that need more evidence, and no fix.
 func (r *Result) Unanswered() bool {
-	if len(r.Remediations) > 0 || slices.ContainsFunc(r.Notices, func(n notice.Notice) bool { return n.Reason != notice.Unknown }) {
+	namesFix := func(n notice.Notice) bool { return n.Reason != notice.Unknown }
+	if len(r.Remediations) > 0 || slices.ContainsFunc(r.Notices, namesFix) {
 		return false
 	}
 	return len(r.Notices) > 0 || slices.ContainsFunc(r.Remarks, func(remark Remark) bool { return remark.Open })
@@ -67,7 +68,9 @@ func (r *Result) Within(namespace string) {
 	before := len(r.Remediations) + len(r.Remarks)
 	r.Remediations = slices.DeleteFunc(r.Remediations, func(found v1alpha1.Remediation) bool {
 		return found.Spec.ServiceAccount.Namespace != namespace && found.Spec.Namespace != namespace &&
-			!slices.ContainsFunc(found.Status.Evidence, func(e v1alpha1.Evidence) bool { return e.ChildNamespace == namespace })
+			!slices.ContainsFunc(found.Status.Evidence, func(e v1alpha1.Evidence) bool {
+				return e.ChildNamespace == namespace
+			})
 	})
 	r.Remarks = slices.DeleteFunc(r.Remarks, func(remark Remark) bool {
 		return !remark.isAsked && remark.Namespace != namespace && !strings.HasPrefix(remark.Requester, namespace+"/")
@@ -75,7 +78,8 @@ func (r *Result) Within(namespace string) {
 	r.Notices = slices.DeleteFunc(r.Notices, func(n notice.Notice) bool { return n.Regarding.Namespace != namespace })
 	r.dropStrayNotes()
 	if dropped := before - len(r.Remediations) - len(r.Remarks); dropped > 0 {
-		r.Notes = append(r.Notes, fmt.Sprintf("Findings that are not known to concern namespace %s: %d. To see them, add -A.", namespace, dropped))
+		r.Notes = append(r.Notes, fmt.Sprintf(
+			"Findings that are not known to concern namespace %s: %d. To see them, add -A.", namespace, dropped))
 	}
 }
 

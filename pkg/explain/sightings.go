@@ -145,7 +145,9 @@ var wordingSeed = maphash.MakeSeed()
 func wordingOf(text string) uint64 {
 	var hash maphash.Hash
 	hash.SetSeed(wordingSeed)
-	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		return r != '-' && !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	}) {
 		if !strings.ContainsAny(word, "0123456789") {
 			_, _ = hash.WriteString(word) // it never fails
 		}

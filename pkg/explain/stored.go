@@ -69,7 +69,8 @@ func VetoOf(cluster *snapshot.Snapshot, spec v1alpha1.RemediationSpec) string {
 		switch {
 		case !overlaps(r.Spec, spec):
 		case r.Spec.Approval == v1alpha1.Rejected:
-			return fmt.Sprintf("A person rejected it %s. To change that: oc ownerfix approve %s", grant.Where(r.Spec), r.Name)
+			return fmt.Sprintf("A person rejected it %s. To change that: oc ownerfix approve %s", grant.Where(r.Spec),
+				r.Name)
 		case r.Status.Verdict == v1alpha1.Disproved && r.Spec.Namespace == spec.Namespace:
 			return fmt.Sprintf("It was granted as remediation/%s, and disproved: the account was refused again.", r.Name)
 		}
@@ -82,7 +83,8 @@ func describeMet(spec v1alpha1.RemediationSpec, confidence v1alpha1.Confidence, 
 	if confidence == v1alpha1.Exact || (stored != nil && stored.Status.Verdict == v1alpha1.Confirmed) {
 		return fmt.Sprintf("The account lacked %s, and has it now.", spec.Permission)
 	}
-	return fmt.Sprintf("The account was given %s, but that is an unconfirmed guess: nothing shows yet that the write succeeds.",
+	return fmt.Sprintf("The account was given %s, but that is an unconfirmed guess: "+
+		"nothing shows yet that the write succeeds.",
 		spec.Permission)
 }
 
@@ -91,8 +93,9 @@ func (q *inquiry) noteDisproved(c *childCase, finding *v1alpha1.Finding) {
 	for _, guess := range c.disproved() {
 		for _, owner := range guess.Owners {
 			if !slices.Contains(finding.Owners, owner) {
-				q.note(requester(&c.spec), fmt.Sprintf("Left out %s for %s: the controller granted it, and it was disproved.",
-					grant.Finalizers(owner), requester(&c.spec)))
+				q.note(requester(&c.spec),
+					fmt.Sprintf("Left out %s for %s: the controller granted it, and it was disproved.",
+						grant.Finalizers(owner), requester(&c.spec)))
 			}
 		}
 	}
@@ -104,7 +107,8 @@ func (q *inquiry) concludeStored(stored *v1alpha1.Remediation) {
 		return
 	}
 	remark := Remark{
-		Variant: variantOf(stored.Spec.Permission.Verb), Requester: stored.Spec.ServiceAccount.String(), Namespace: stored.Spec.Namespace,
+		Variant: variantOf(stored.Spec.Permission.Verb), Requester: stored.Spec.ServiceAccount.String(),
+		Namespace: stored.Spec.Namespace,
 	}
 	if q.whyNotOffered(stored.Spec, stored.Confidence(), &remark) {
 		var child string
@@ -115,7 +119,8 @@ func (q *inquiry) concludeStored(stored *v1alpha1.Remediation) {
 		return
 	}
 	spec := v1alpha1.RemediationSpec{
-		ServiceAccount: stored.Spec.ServiceAccount, Namespace: stored.Spec.Namespace, Permission: *stored.Spec.Permission.DeepCopy(),
+		ServiceAccount: stored.Spec.ServiceAccount, Namespace: stored.Spec.Namespace,
+		Permission: *stored.Spec.Permission.DeepCopy(),
 	}
 	fresh := grant.NewRemediation(spec, cmp.Or(stored.Confidence(), v1alpha1.Exact))
 	fresh.Status.Evidence = stored.Status.Evidence
@@ -128,7 +133,8 @@ func (q *inquiry) whyNotOffered(spec v1alpha1.RemediationSpec, confidence v1alph
 	switch veto := VetoOf(q.cluster, spec); {
 	case veto != "":
 		remark.Reason = fmt.Sprintf("Left out %s. %s", spec.Permission, veto)
-		remark.Open = stored != nil && stored.Spec.Approval != v1alpha1.Rejected && stored.Status.Verdict == v1alpha1.Disproved
+		remark.Open = stored != nil && stored.Spec.Approval != v1alpha1.Rejected &&
+			stored.Status.Verdict == v1alpha1.Disproved
 	case q.isMet(spec):
 		remark.Reason = describeMet(spec, confidence, stored)
 	default:

@@ -22,7 +22,7 @@ var (
 
 	statedGroup = regexp.MustCompile(`(?i:group)["']?\s*[:=]\s*["']?([a-z0-9-]+(?:\.[a-z0-9-]+)+)`)
 	statedKind  = regexp.MustCompile(`(?i:kind)["']?\s*[:=]\s*["']?([A-Z][A-Za-z0-9]*)`)
-	statedGVK   = regexp.MustCompile(`([a-z0-9-]+(?:\.[a-z0-9-]+)+)/v\w+["']?,\s*["']?(?i:kind)["']?\s*[:=]\s*["']?([A-Z][A-Za-z0-9]*)`)
+	statedGVK   = regexp.MustCompile(`(` + apiGroup + `)/v\w+["']?,\s*["']?` + statedKind.String())
 )
 
 // Teach tells a builder of the namespaces and kinds that the sightings speak of. A cluster knows
@@ -70,11 +70,14 @@ func namespacesIn(refusal denial.Refusal) []string {
 		text = after
 	}
 	// Paths and versions look like "namespace/name" too, but no child is named after them.
-	for word := range strings.FieldsFuncSeq(refusal.Context, func(r rune) bool { return strings.ContainsRune(` "'=,:()[]{}`, r) }) {
+	for word := range strings.FieldsFuncSeq(refusal.Context, func(r rune) bool {
+		return strings.ContainsRune(` "'=,:()[]{}`, r)
+	}) {
 		if strings.Count(word, "/") != 1 {
 			continue
 		}
-		if m := pair.FindStringSubmatch(word); m != nil && strings.Contains(refusal.Name, m[2]) && len(kinds.BuiltIn().Spelled(m[1])) == 0 {
+		if m := pair.FindStringSubmatch(word); m != nil && strings.Contains(refusal.Name, m[2]) &&
+			len(kinds.BuiltIn().Spelled(m[1])) == 0 {
 			add(m[1])
 		}
 	}

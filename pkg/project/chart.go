@@ -123,8 +123,11 @@ func (c *chart) rulesFor(template string, target v1alpha1.GroupResource) []place
 		return nil
 	}
 	_, file, _ := strings.Cut(template, "/")
-	own := slices.DeleteFunc(slices.Clone(c.rules), func(rule placedRule) bool { return rule.File != filepath.Join(c.dir, file) })
-	if len(own) > 0 && relevance(closest(own, target).PolicyRule, target) >= relevance(closest(c.rules, target).PolicyRule, target) {
+	own := slices.DeleteFunc(slices.Clone(c.rules), func(rule placedRule) bool {
+		return rule.File != filepath.Join(c.dir, file)
+	})
+	best := func(rules []placedRule) int { return relevance(closest(rules, target).PolicyRule, target) }
+	if len(own) > 0 && best(own) >= best(c.rules) {
 		return own
 	}
 	return c.rules
@@ -132,7 +135,10 @@ func (c *chart) rulesFor(template string, target v1alpha1.GroupResource) []place
 
 // asInstall takes all of the chart's rules for one role.
 func (c *chart) asInstall() (*install, error) {
-	list := &ruleList{Place: snapshot.Place{File: filepath.Join(c.dir, chartFile), Line: 1}, rules: c.rules, silenced: c.silenced, chart: c}
+	list := &ruleList{
+		Place: snapshot.Place{File: filepath.Join(c.dir, chartFile), Line: 1}, rules: c.rules, silenced: c.silenced,
+		chart: c,
+	}
 	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&rbacv1.ClusterRole{
 		TypeMeta:   metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: "ClusterRole"},
 		ObjectMeta: metav1.ObjectMeta{Name: c.name}, Rules: list.policyRules(),

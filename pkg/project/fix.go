@@ -116,7 +116,8 @@ func (f *fixer) add(want Want) {
 			if isGenerated || (hasMarkers && anchor.closeness(permission.Target()) >= namesResource) {
 				anchors[module], regenerated[module] = anchor, regenerated[module] || isGenerated
 			} else if !hasMarkers && !isWithin(f.dir, module) && exists(filepath.Join(module, "PROJECT")) {
-				change.Note = "If controller-gen writes this role, its marker is missing too: " + grant.UpstreamFix(permission).Marker
+				change.Note = "If controller-gen writes this role, its marker is missing too: " +
+					grant.UpstreamFix(permission).Marker
 			}
 		}
 		f.changes = append(f.changes, change)
@@ -190,7 +191,9 @@ func (f *fixer) addMarker(permission v1alpha1.Permission, anchor marker, regener
 	switch {
 	case err != nil || len(lines) < anchor.Line:
 		change.Manual, change.Lines = fmt.Sprintf("It could not be read again. Add after line %d:", anchor.Line), added+"\n"
-	case slices.ContainsFunc(lines, func(line []byte) bool { return strings.TrimSpace(string(line)) == strings.TrimSpace(added) }):
+	case slices.ContainsFunc(lines, func(line []byte) bool {
+		return strings.TrimSpace(string(line)) == strings.TrimSpace(added)
+	}):
 		return // only the role was stale
 	default:
 		line := lines[anchor.Line-1]
@@ -198,7 +201,8 @@ func (f *fixer) addMarker(permission v1alpha1.Permission, anchor marker, regener
 		lines[anchor.Line-1] = slices.Concat(text, lineEnd(content), []byte(added), line[len(text):])
 		f.edited[anchor.File] = bytes.Join(lines, nil)
 		if !regenerated {
-			change.Note = "No role was found as controller-gen would write it from these markers, so generate it again: make manifests"
+			change.Note = "No role was found as controller-gen would write it from these markers, " +
+				"so generate it again: make manifests"
 		}
 	}
 	f.changes = append(f.changes, change)

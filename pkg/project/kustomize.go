@@ -47,7 +47,8 @@ func (l *loader) buildAll(ctx context.Context) ([]*build, error) {
 		case slices.ContainsFunc(all, b.isPartOf), b.err != nil && b.isComponent():
 		case b.err != nil:
 			l.Unchecked = append(l.Unchecked, Unchecked{Named: b.named, Message: fmt.Sprintf(
-				"%s could not be built (%v). To check it: oc kustomize %s | oc ownerfix scan -", b.path, b.err, shellWord(b.path))})
+				"%s could not be built (%v). To check it: oc kustomize %s | oc ownerfix scan -",
+				b.path, b.err, shellWord(b.path))})
 		default:
 			outermost = append(outermost, b)
 			for name := range b.read {

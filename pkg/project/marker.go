@@ -128,7 +128,9 @@ func generate(markers []marker, role generatedRole, merges bool) []rbacv1.Policy
 	if merges {
 		rules = mergeOver(urls, mergeOver(groups, mergeOver(resources, rules)))
 	}
-	slices.SortFunc(rules, func(a, b rbacv1.PolicyRule) int { return cmp.Compare(keyWithout(verbs, a), keyWithout(verbs, b)) })
+	slices.SortFunc(rules, func(a, b rbacv1.PolicyRule) int {
+		return cmp.Compare(keyWithout(verbs, a), keyWithout(verbs, b))
+	})
 	for i := range rules {
 		if slices.Contains(rules[i].Verbs, "*") {
 			rules[i].Verbs = []string{"*"}

@@ -35,7 +35,8 @@ func (p *Project) Predict(least scan.Likelihood) []Finding {
 			})
 			if len(f.lists) > 0 {
 				place := f.lists[0].placeOf(spec.Permission.Target())
-				f.Annotations[scan.FileAnnotation], f.Annotations[scan.LineAnnotation] = place.File, strconv.Itoa(place.Line)
+				f.Annotations[scan.FileAnnotation] = place.File
+				f.Annotations[scan.LineAnnotation] = strconv.Itoa(place.Line)
 			}
 			f.Silenced = p.isSilenced(f)
 			if key := f.Name + " " + scan.Where(&f.Remediation); !seen[key] {
@@ -61,7 +62,9 @@ func (p *Project) isSilenced(f Finding) bool {
 
 // homeOf returns the list in which a rule on the resource belongs, and its copies: of the account's roles that
 // reach far enough, the one that has most to do with the resource, and then the longest.
-func (in *install) homeOf(account access.Account, target v1alpha1.GroupResource, reaches func(snapshot.BoundRole) bool) []*ruleList {
+func (in *install) homeOf(
+	account access.Account, target v1alpha1.GroupResource, reaches func(snapshot.BoundRole) bool,
+) []*ruleList {
 	type choice struct {
 		list             *ruleList
 		relevance, rules int

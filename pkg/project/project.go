@@ -159,7 +159,9 @@ func (in *install) add(object *unstructured.Unstructured, lists []*ruleList) err
 func (p *Project) Check(paths string) error {
 	var causes []error
 	checked := slices.ContainsFunc(p.installs, func(in *install) bool {
-		return slices.ContainsFunc(in.cluster.Accounts(), func(a access.Account) bool { return len(in.cluster.Roles(a)) > 0 })
+		return slices.ContainsFunc(in.cluster.Accounts(), func(a access.Account) bool {
+			return len(in.cluster.Roles(a)) > 0
+		})
 	})
 	for _, part := range p.Unchecked {
 		if part.Named || !checked {

@@ -178,8 +178,10 @@ func readDefinition(start snapshot.Place, object *yaml.Node) *definition {
 	}
 	add := func(holder *yaml.Node, account string, clusterWide bool) {
 		list := &ruleList{
-			Place:   snapshot.Place{File: start.File, Line: start.Line + holder.Line - 1},
-			address: manifest.RuleList{Kind: d.kind, Name: d.name, Namespace: d.namespace, Account: account, ClusterWide: clusterWide},
+			Place: snapshot.Place{File: start.File, Line: start.Line + holder.Line - 1},
+			address: manifest.RuleList{
+				Kind: d.kind, Name: d.name, Namespace: d.namespace, Account: account, ClusterWide: clusterWide,
+			},
 		}
 		for _, node := range child(holder, "rules").Content {
 			list.rules = append(list.rules, readRule(start, node))

@@ -33,7 +33,8 @@ func (p *Project) Want(refused access.Account, permission v1alpha1.Permission) (
 	for _, in := range p.installs {
 		accounts := in.accountsLike(refused, target)
 		if len(accounts) > 1 {
-			return want, fmt.Errorf("it is not clear which of the project's accounts lacks %s: %s", permission, explain.Some(accounts))
+			return want, fmt.Errorf("it is not clear which of the project's accounts lacks %s: %s", permission,
+				explain.Some(accounts))
 		}
 		if len(accounts) == 0 {
 			continue

@@ -94,7 +94,9 @@ func WriteSARIF(out io.Writer, predictions []v1alpha1.Remediation) error {
 	}
 	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "    ")
-	return encoder.Encode(sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}})
+	return encoder.Encode(sarifLog{
+		Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run},
+	})
 }
 
 // uriOf is relative to the working directory where it can be, since that is how code scanning finds a file.

@@ -82,9 +82,12 @@ func Predict(cluster *snapshot.Snapshot, least Likelihood) []v1alpha1.Remediatio
 				}
 				everywhere[kind.GroupResource] = kind.Scope(namespace) == ""
 				prediction := grant.NewRemediation(v1alpha1.RemediationSpec{
-					ServiceAccount: account, Namespace: kind.Scope(namespace), Permission: grant.Finalizers(kind.GroupResource),
+					ServiceAccount: account, Namespace: kind.Scope(namespace),
+					Permission: grant.Finalizers(kind.GroupResource),
 				}, v1alpha1.Inferred)
-				prediction.Annotations = map[string]string{LikelihoodAnnotation: string(likelihood), ReasonAnnotation: reason}
+				prediction.Annotations = map[string]string{
+					LikelihoodAnnotation: string(likelihood), ReasonAnnotation: reason,
+				}
 				if role := cluster.LoneRole(account); role != "" {
 					prediction.Annotations[LoneRoleAnnotation] = role
 				}

@@ -193,7 +193,9 @@ func accountOf(u *unstructured.Unstructured, podSpec ...string) access.Account {
 		value, _, _ := unstructured.NestedString(u.Object, append(slices.Clip(podSpec), name)...)
 		return value
 	}
-	return access.Account{Namespace: u.GetNamespace(), Name: cmp.Or(field("serviceAccountName"), field("serviceAccount"), "default")}
+	return access.Account{
+		Namespace: u.GetNamespace(), Name: cmp.Or(field("serviceAccountName"), field("serviceAccount"), "default"),
+	}
 }
 
 // Build returns the snapshot of a set of files. The builder must not be used again.

@@ -84,7 +84,8 @@ func (b *Builder) catalog() (*kinds.Catalog, map[v1alpha1.GroupResource]bool) {
 	sure, plurals := kinds.NewCatalog(all), b.plurals()
 	guessed := map[v1alpha1.GroupResource]bool{}
 	guess := func(kind kinds.Kind) {
-		if _, known := sure.ByResource(kind.GroupResource); !known && !guessed[kind.GroupResource] && isValid(kind.GroupResource) {
+		if _, known := sure.ByResource(kind.GroupResource); !known && !guessed[kind.GroupResource] &&
+			isValid(kind.GroupResource) {
 			guessed[kind.GroupResource] = true
 			all = append(all, kind)
 		}
@@ -150,7 +151,8 @@ func withPluralFrom(plurals []v1alpha1.GroupResource, kind kinds.Kind) kinds.Kin
 	name := strings.ToLower(kind.Kind)
 	stem := name[:max(len(name)-endings, min(len(name), 3))]
 	for _, plural := range plurals {
-		if plural.Group == kind.Group && strings.HasPrefix(plural.Resource, stem) && len(plural.Resource) <= len(name)+endings {
+		if plural.Group == kind.Group && strings.HasPrefix(plural.Resource, stem) &&
+			len(plural.Resource) <= len(name)+endings {
 			kind.GroupResource = plural
 			break
 		}

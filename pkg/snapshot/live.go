@@ -79,7 +79,8 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 	add := func(u *unstructured.Unstructured) error { return b.addDetails(u, Place{}) }
 	var hidden []string
 	for _, resource := range []schema.GroupVersionResource{
-		rbacv1.SchemeGroupVersion.WithResource("clusterroles"), rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"),
+		rbacv1.SchemeGroupVersion.WithResource("clusterroles"),
+		rbacv1.SchemeGroupVersion.WithResource("clusterrolebindings"),
 		rbacv1.SchemeGroupVersion.WithResource("roles"), rbacv1.SchemeGroupVersion.WithResource("rolebindings"),
 		corev1.SchemeGroupVersion.WithResource("namespaces"), corev1.SchemeGroupVersion.WithResource("pods"),
 	} {
@@ -96,7 +97,8 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 		c.Warn(fmt.Sprintf("you may not list all %s, so the answer may be partial", strings.Join(hidden, ", ")))
 	}
 	for _, resource := range []string{"remediations", "denials"} {
-		if _, installed := catalog.ByResource(v1alpha1.GroupResource{Group: v1alpha1.GroupVersion.Group, Resource: resource}); !installed {
+		record := v1alpha1.GroupResource{Group: v1alpha1.GroupVersion.Group, Resource: resource}
+		if _, installed := catalog.ByResource(record); !installed {
 			continue
 		}
 		complete, err := c.Each(ctx, v1alpha1.GroupVersion.WithResource(resource), add)
@@ -114,12 +116,15 @@ func (c *Client) Snapshot(ctx context.Context) (*Snapshot, error) {
 
 // Each visits the objects of a resource that the caller may list, a page at a time, and reports
 // whether those were all.
-func (c *Client) Each(ctx context.Context, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured) error) (bool, error) {
+func (c *Client) Each(
+	ctx context.Context, resource schema.GroupVersionResource, visit func(*unstructured.Unstructured) error,
+) (bool, error) {
 	complete, err := c.Everywhere(func(namespace string) error {
 		// OLM copies an operator's ClusterServiceVersion into every namespace.
+		originals := metav1.ListOptions{LabelSelector: "!" + olmCopyLabel}
 		return paged(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 			return c.dynamic.Resource(resource).Namespace(namespace).List(ctx, options)
-		}).EachListItemWithAlloc(ctx, metav1.ListOptions{LabelSelector: "!" + olmCopyLabel}, func(item runtime.Object) error {
+		}).EachListItemWithAlloc(ctx, originals, func(item runtime.Object) error {
 			object, _ := item.(*unstructured.Unstructured)
 			return visit(object)
 		})
@@ -155,7 +160,8 @@ func (c *Client) KindNamed(catalog *kinds.Catalog, name string) (kinds.Kind, err
 
 // Get returns an object's metadata.
 func (c *Client) Get(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.PartialObjectMetadata, error) {
-	return c.metadata.Resource(kind.GroupVersionResource()).Namespace(kind.Scope(namespace)).Get(ctx, name, metav1.GetOptions{})
+	objects := c.metadata.Resource(kind.GroupVersionResource()).Namespace(kind.Scope(namespace))
+	return objects.Get(ctx, name, metav1.GetOptions{})
 }
 
 // Everywhere calls list for all namespaces or, if that is forbidden, for Home. It reports whether

@@ -81,14 +81,16 @@ func (b *Builder) install(version placedVersion) {
 			roleKind, bindingKind = kindRole, kindRoleBinding
 		}
 		name := metav1.ObjectMeta{
-			Namespace: namespace, Name: fmt.Sprintf("%s/%s/%d", namespace, meta.Name, i), CreationTimestamp: meta.CreationTimestamp,
+			Namespace: namespace, Name: fmt.Sprintf("%s/%s/%d", namespace, meta.Name, i),
+			CreationTimestamp: meta.CreationTimestamp,
 		}
 		b.roles = append(b.roles, &role{
 			ClusterRole: rbacv1.ClusterRole{TypeMeta: metav1.TypeMeta{Kind: roleKind}, ObjectMeta: name, Rules: p.Rules},
 			place:       version.place, entry: i,
 		})
 		b.bindings = append(b.bindings, &rbacv1.RoleBinding{
-			TypeMeta: metav1.TypeMeta{Kind: bindingKind}, ObjectMeta: name, RoleRef: rbacv1.RoleRef{Kind: roleKind, Name: name.Name},
+			TypeMeta: metav1.TypeMeta{Kind: bindingKind}, ObjectMeta: name,
+			RoleRef:  rbacv1.RoleRef{Kind: roleKind, Name: name.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: p.Account}},
 		})
 		b.workloads = append(b.workloads, access.Account{Namespace: namespace, Name: p.Account})

@@ -101,7 +101,8 @@ func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) 
 			if created.Before(s.since) {
 				s.since = created
 			}
-			if missing := binding.RoleRef.Kind + " " + binding.RoleRef.Name; roles == nil && !slices.Contains(s.missingRoles, missing) {
+			if missing := binding.RoleRef.Kind + " " + binding.RoleRef.Name; roles == nil &&
+				!slices.Contains(s.missingRoles, missing) {
 				s.missingRoles = append(s.missingRoles, missing)
 			}
 			for _, r := range roles {

@@ -83,7 +83,8 @@ func (b *Builder) bindLoneRoles() map[access.Account]string {
 			TypeMeta:   metav1.TypeMeta{Kind: kind},
 			ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "lone/" + r.Name},
 			RoleRef:    rbacv1.RoleRef{Kind: r.Kind, Name: r.Name},
-			Subjects:   []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace, Name: account.Name}},
+			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace,
+				Name: account.Name}},
 		})
 		madeUp[account] = cmp.Or(madeUp[account], r.Kind+" "+r.Name)
 	}

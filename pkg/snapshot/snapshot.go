@@ -166,7 +166,8 @@ func (s *Snapshot) AssumingReads(account access.Account, resources []v1alpha1.Gr
 	rules := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"create"}}}
 	for _, resource := range resources {
 		rules = append(rules, rbacv1.PolicyRule{
-			APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch"},
+			APIGroups: []string{resource.Group}, Resources: []string{resource.Resource},
+			Verbs: []string{"get", "list", "watch"},
 		})
 	}
 	meta := metav1.ObjectMeta{Name: "ownerfix/assumed"} // no real role has a slash in its name

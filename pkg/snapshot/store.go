@@ -83,7 +83,9 @@ func (f *fileStore) List(_ context.Context, kind kinds.Kind, namespace string) (
 	var found []metav1.ObjectMeta
 	for _, o := range f.objects[kind.GroupResource] {
 		if namespace == "" || o.namespace.Value() == namespace {
-			found = append(found, metav1.ObjectMeta{Namespace: o.namespace.Value(), Name: o.name, OwnerReferences: o.owners})
+			found = append(found, metav1.ObjectMeta{
+				Namespace: o.namespace.Value(), Name: o.name, OwnerReferences: o.owners,
+			})
 		}
 	}
 	listed := f.listed[kind.GroupResource]

@@ -81,7 +81,9 @@ func (f *file) readAudit(data []byte) error {
 	if !isNamespace(child.Namespace) {
 		return fmt.Errorf("an audit event has the invalid namespace %q", child.Namespace)
 	}
-	report := denial.Report{Refusal: refusals[0], Source: v1alpha1.SourceAudit, Request: &denial.Request{Namespace: child.Namespace}}
+	report := denial.Report{
+		Refusal: refusals[0], Source: v1alpha1.SourceAudit, Request: &denial.Request{Namespace: child.Namespace},
+	}
 	report.Resource = cmp.Or(report.Resource, v1alpha1.GroupResource{Group: child.APIGroup, Resource: child.Resource})
 	if report.Name == "" && denial.ValidName(child.Name) {
 		report.Name = child.Name

@@ -24,8 +24,9 @@ var (
 
 	// yamlOpening is a key or list item, after any comments and markers. The keys of a describe
 	// have capitals.
-	yamlOpening = regexp.MustCompile(`^(?:\s*(?:#|---|` + preamble + `).*\n)*\s*(?:- +)?(?:\{\s*)?["']?[a-z][\w./-]*["']? *:(?:\s|$)`)
-	yamlObject  = regexp.MustCompile(`(?m)^[ \t{-]*["']?(?:apiVersion|kind|items|involvedObject)["']? *:`)
+	yamlOpening = regexp.MustCompile(`^(?:\s*(?:#|---|` + preamble +
+		`).*\n)*\s*(?:- +)?(?:\{\s*)?["']?[a-z][\w./-]*["']? *:(?:\s|$)`)
+	yamlObject = regexp.MustCompile(`(?m)^[ \t{-]*["']?(?:apiVersion|kind|items|involvedObject)["']? *:`)
 
 	// looseOpening is the least that people quote of the error.
 	looseOpening = regexp.MustCompile(`(?i)cannot\s+set\W+blockOwnerDeletion`)
@@ -90,7 +91,8 @@ func (f *file) readCutShort(paste []byte, cause error) error {
 		return cause
 	}
 	f.Warn(f.name + ": the error is not quoted in full, so it is taken for the usual one, about finalizers")
-	return f.readText(bytes.NewReader(looseOpening.ReplaceAll(paste, []byte("cannot set blockOwnerDeletion if an ownerReference"))))
+	completed := looseOpening.ReplaceAll(paste, []byte("cannot set blockOwnerDeletion if an ownerReference"))
+	return f.readText(bytes.NewReader(completed))
 }
 
 // isJSON reports whether the text is JSON documents. A log or audit log with a record on each line
@@ -108,5 +110,6 @@ func isJSON(head []byte, isWhole bool) bool {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return !isWhole || jsonOpening.Match(head) || !mayHoldRefusal(head)
 	}
-	return bytes.Contains(head[:decoder.InputOffset()], []byte("\n")) || (!first.isAudit() && (first.isObject() || first.Items != nil))
+	return bytes.Contains(head[:decoder.InputOffset()], []byte("\n")) ||
+		(!first.isAudit() && (first.isObject() || first.Items != nil))
 }

@@ -72,7 +72,8 @@ func isCurled(text []byte) bool {
 
 // plainJSON is for a stream of JSON that a page has typeset.
 func plainJSON(curled bool) transform.Transformer {
-	spaces := transform.Chain(runes.Remove(runes.Predicate(func(r rune) bool { return plainSpace(r) < 0 })), runes.Map(plainSpace))
+	invisible := runes.Predicate(func(r rune) bool { return plainSpace(r) < 0 })
+	spaces := transform.Chain(runes.Remove(invisible), runes.Map(plainSpace))
 	if curled {
 		return transform.Chain(spaces, runes.Map(straightQuote))
 	}

@@ -78,7 +78,8 @@ type file struct {
 type notTextError struct{ contentType string }
 
 func (e notTextError) Error() string {
-	return fmt.Sprintf("this is not a log, YAML or JSON, but binary data (%s); of archives only tar and gzip are read", e.contentType)
+	return fmt.Sprintf("this is not a log, YAML or JSON, but binary data (%s); of archives only tar and gzip are read",
+		e.contentType)
 }
 
 // ErrEmpty is Read's error for a file that holds nothing but white space.
@@ -194,7 +195,8 @@ func (f *file) read(stream io.Reader, depth int) error {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	isGzip, isTar := bytes.HasPrefix(magic, []byte("\x1f\x8b")), len(magic) == 512 && bytes.HasPrefix(magic[tarMagicAt:], []byte("ustar"))
+	isGzip := bytes.HasPrefix(magic, []byte("\x1f\x8b"))
+	isTar := len(magic) == 512 && bytes.HasPrefix(magic[tarMagicAt:], []byte("ustar"))
 	switch {
 	case (isGzip || isTar) && depth == MaxArchiveDepth:
 		return errTooNested
@@ -216,7 +218,9 @@ func (f *file) readGzip(in io.Reader, depth int) error {
 	compressed := &guard{reader: in}
 	inflated, err := gzip.NewReader(compressed)
 	if err == nil {
-		err = f.read(&guard{reader: inflated, check: func(n int64) error { return checkInflation(compressed.count, n) }}, depth)
+		err = f.read(&guard{reader: inflated, check: func(n int64) error {
+			return checkInflation(compressed.count, n)
+		}}, depth)
 	}
 	if errors.Is(err, io.ErrUnexpectedEOF) {
 		return fmt.Errorf("the gzip data is cut short: %w", err)

@@ -29,7 +29,8 @@ var (
 	errLongDocument = fmt.Errorf("the YAML document or item is larger than the limit of %d MiB", MaxDocumentBytes>>20)
 	errTooNested    = fmt.Errorf("archives are nested deeper than the limit of %d", MaxArchiveDepth)
 	errInflated     = fmt.Errorf("it decompresses to more than the limit of %d GiB; unpack it first", MaxInflatedBytes>>30)
-	errInflation    = fmt.Errorf("it decompresses to more than the limit of %d times its size; if it is genuine, unpack it first", MaxInflation)
+	errInflation    = fmt.Errorf("it decompresses to more than the limit of %d times its size; if it is genuine, "+
+		"unpack it first", MaxInflation)
 )
 
 func checkInflation(compressed, inflated int64) error {

@@ -21,7 +21,8 @@ var (
 	describedRow = regexp.MustCompile(`^\s*(?:Warning|Normal)\s+\S+\s+` + age + `\s+([^\s,]+)(?:, \S+)?\s+(.*)`)
 	// listedRow is an Event under `oc get events` or `oc events`: any namespace, age, type, reason,
 	// object and message.
-	listedRow = regexp.MustCompile(`^\s*(?:([a-z0-9-]+)\s+)?` + age + `\s+(?:Warning|Normal)\s+(\S+)\s+([A-Za-z0-9]+)/(\S+)\s+(.*)`)
+	listedRow = regexp.MustCompile(`^\s*(?:([a-z0-9-]+)\s+)?` + age +
+		`\s+(?:Warning|Normal)\s+(\S+)\s+([A-Za-z0-9]+)/(\S+)\s+(.*)`)
 	// messageRow is a field of a described object, such as a condition's message.
 	messageRow = regexp.MustCompile(`^\s*[A-Z][A-Za-z ]*:\s\s`)
 	// inStatefulSet is how the StatefulSet controller's messages name their object.

@@ -32,7 +32,8 @@ var (
 
 // mayHoldRefusal is a quick test. It has two words of each sentence, since a fold can split one.
 func mayHoldRefusal(text []byte) bool {
-	return bytes.Contains(text, []byte("cannot set")) || bytes.Contains(text, []byte("ownerRef")) || bytes.Contains(text, []byte("RESTMapping"))
+	return bytes.Contains(text, []byte("cannot set")) || bytes.Contains(text, []byte("ownerRef")) ||
+		bytes.Contains(text, []byte("RESTMapping"))
 }
 
 // readText reads a log, an audit log with an event on each line, or printed Events. It takes an
@@ -87,7 +88,9 @@ func (f *file) readLogLine(line []byte) {
 		return
 	}
 	for _, refusal := range denial.ParseAfter(f.before, escapedSpace.ReplaceAll(line, []byte(" "))) {
-		sighting := explain.Sighting{Report: denial.Report{Refusal: refusal, Source: v1alpha1.SourceLog, Time: TimeOf(line)}}
+		sighting := explain.Sighting{
+			Report: denial.Report{Refusal: refusal, Source: v1alpha1.SourceLog, Time: TimeOf(line)},
+		}
 		if m := podPrefix.FindSubmatch(line); m != nil {
 			sighting.Pod = string(m[1])
 		} else if m := podPath.FindStringSubmatch(filepath.ToSlash(f.name)); m != nil {

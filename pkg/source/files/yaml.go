@@ -188,5 +188,6 @@ func hasAnchor(text []byte) bool {
 	var anchored func(*yamlv3.Node) bool
 	anchored = func(node *yamlv3.Node) bool { return node.Anchor != "" || slices.ContainsFunc(node.Content, anchored) }
 	var root yamlv3.Node
-	return bytes.IndexByte(text, '&') >= 0 && likeAnchor.Match(text) && yamlv3.Unmarshal(text, &root) == nil && anchored(&root)
+	return bytes.IndexByte(text, '&') >= 0 && likeAnchor.Match(text) && yamlv3.Unmarshal(text, &root) == nil &&
+		anchored(&root)
 }

@@ -63,7 +63,9 @@ func (s *Survey) Run(ctx context.Context) (*explain.Sightings, error) {
 	reads := []func(context.Context) error{s.readEvents}
 	for _, kind := range s.Cluster.Kinds().All() {
 		if kind.Custom && kind.Group != v1alpha1.GroupVersion.Group {
-			reads = append(reads, func(ctx context.Context) error { return s.tolerate(ctx, customKinds, s.readStatuses(ctx, kind)) })
+			reads = append(reads, func(ctx context.Context) error {
+				return s.tolerate(ctx, customKinds, s.readStatuses(ctx, kind))
+			})
 		}
 	}
 	for _, pod := range s.Cluster.Pods() {
