@@ -481,7 +481,9 @@ spec:
                   none.
                 properties:
                   mergedAt:
-                    description: MergedAt is when it was merged. Omitted, it was not.
+                    description: |-
+                      MergedAt is when it was merged, or when ownerfix found the permission in the repository. Omitted, neither
+                      has happened.
                     format: date-time
                     type: string
                   message:
@@ -493,6 +495,13 @@ spec:
                       that went into it.
                     format: int64
                     type: integer
+                  reason:
+                    description: |-
+                      Reason is NotApplied when the repository has held the permission for an hour, and the cluster still lacks it.
+                      Omitted, there is nothing to add to the state.
+                    enum:
+                    - NotApplied
+                    type: string
                   state:
                     description: State is what became of it.
                     enum:

@@ -81,6 +81,47 @@ spec:
                     maxLength: 40
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                     type: string
+                  conventions:
+                    description: |-
+                      Conventions are for a repository with rules about commits and pull requests. To sign commits, add the key
+                      signingKey to the Secret.
+                    properties:
+                      authorEmail:
+                        description: |-
+                          AuthorEmail is their address. A forge verifies a signature only if it belongs to the key's owner. Omitted, it is
+                          ownerfix@noreply.invalid.
+                        maxLength: 254
+                        pattern: ^[^<>@\s[:cntrl:]]+@[^<>@\s[:cntrl:]]+$
+                        type: string
+                      authorName:
+                        description: AuthorName is the author and committer. Omitted,
+                          it is "ownerfix".
+                        maxLength: 100
+                        pattern: ^[^<>\s[:cntrl:]]([^<>[:cntrl:]]*[^<>\s[:cntrl:]])?$
+                        type: string
+                      labels:
+                        description: Labels are put on each new pull request. One
+                          that the repository lacks is created.
+                        items:
+                          maxLength: 50
+                          pattern: ^[^,[:cntrl:]]+$
+                          type: string
+                        maxItems: 10
+                        type: array
+                        x-kubernetes-list-type: set
+                      prefix:
+                        description: Prefix and a space start each commit message
+                          and title, as "fix(rbac):" or "OPS-123" would.
+                        maxLength: 60
+                        pattern: ^[^[:cntrl:]]*$
+                        type: string
+                      signOff:
+                        description: SignOff is Always or Never. Omitted, it is Never.
+                        enum:
+                        - Always
+                        - Never
+                        type: string
+                    type: object
                   maxOpen:
                     default: 10
                     description: MaxOpen is how many of this cluster's pull requests
@@ -107,6 +148,16 @@ spec:
                     - GitLab
                     - Gitea
                     type: string
+                  root:
+                    description: |-
+                      Root is the directory that this cluster applies, which ownerfix builds to prove a change. Omitted, it is the
+                      nearest kustomization at or above path.
+                    maxLength: 256
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a directory in the repository, with no ..,
+                        .git or backslash
+                      rule: '!self.matches(''(?i)(^|/)(\\.\\.|\\.git)(/|$)|[\\\\[:cntrl:]]'')'
                   url:
                     description: URL is the repository's HTTPS clone address. An http://
                       one works, with a warning.

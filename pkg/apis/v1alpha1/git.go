@@ -39,6 +39,13 @@ type GitSpec struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)(^|/)(\\\\.\\\\.|\\\\.git)(/|$)|[\\\\\\\\[:cntrl:]]')",message="must be a directory in the repository, with no .., .git or backslash"
 	Path string `json:"path,omitempty"`
 
+	// Root is the directory that this cluster applies, which ownerfix builds to prove a change. Omitted, it is the
+	// nearest kustomization at or above path.
+	// +optional
+	// +kubebuilder:validation:MaxLength=256
+	// +kubebuilder:validation:XValidation:rule="!self.matches('(?i)(^|/)(\\\\.\\\\.|\\\\.git)(/|$)|[\\\\\\\\[:cntrl:]]')",message="must be a directory in the repository, with no .., .git or backslash"
+	Root string `json:"root,omitempty"`
+
 	// MaxOpen is how many of this cluster's pull requests may be open at once. Omitted, it is 10.
 	// +optional
 	// +kubebuilder:default=10
@@ -52,6 +59,56 @@ type GitSpec struct {
 	// +kubebuilder:validation:MaxLength=40
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	ClusterName string `json:"clusterName,omitempty"`
+
+	// Conventions are for a repository with rules about commits and pull requests. To sign commits, add the key
+	// signingKey to the Secret.
+	// +optional
+	Conventions *GitConventions `json:"conventions,omitempty"`
+}
+
+// SignOff says whether commits end with a Signed-off-by line.
+// +kubebuilder:validation:Enum=Always;Never
+type SignOff string
+
+const (
+	// SignOffAlways adds the line, with the author's name and address.
+	SignOffAlways SignOff = "Always"
+	// SignOffNever adds none.
+	SignOffNever SignOff = "Never"
+)
+
+// GitConventions shape ownerfix's commits and pull requests.
+type GitConventions struct {
+	// AuthorName is the author and committer. Omitted, it is "ownerfix".
+	// +optional
+	// +kubebuilder:validation:MaxLength=100
+	// +kubebuilder:validation:Pattern=`^[^<>\s[:cntrl:]]([^<>[:cntrl:]]*[^<>\s[:cntrl:]])?$`
+	AuthorName string `json:"authorName,omitempty"`
+
+	// AuthorEmail is their address. A forge verifies a signature only if it belongs to the key's owner. Omitted, it is
+	// ownerfix@noreply.invalid.
+	// +optional
+	// +kubebuilder:validation:MaxLength=254
+	// +kubebuilder:validation:Pattern=`^[^<>@\s[:cntrl:]]+@[^<>@\s[:cntrl:]]+$`
+	AuthorEmail string `json:"authorEmail,omitempty"`
+
+	// SignOff is Always or Never. Omitted, it is Never.
+	// +optional
+	SignOff SignOff `json:"signOff,omitempty"`
+
+	// Prefix and a space start each commit message and title, as "fix(rbac):" or "OPS-123" would.
+	// +optional
+	// +kubebuilder:validation:MaxLength=60
+	// +kubebuilder:validation:Pattern=`^[^[:cntrl:]]*$`
+	Prefix string `json:"prefix,omitempty"`
+
+	// Labels are put on each new pull request. One that the repository lacks is created.
+	// +optional
+	// +listType=set
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=50
+	// +kubebuilder:validation:items:Pattern=`^[^,[:cntrl:]]+$`
+	Labels []string `json:"labels,omitempty"`
 }
 
 // ConditionGitReady is true when the last exchange with the forge went well. A policy without
@@ -72,6 +129,10 @@ const (
 	ReasonUnauthorized = "Unauthorized"
 	// ReasonRepositoryNotFound (false): the repository does not exist, or the credentials cannot see it.
 	ReasonRepositoryNotFound = "RepositoryNotFound"
+	// ReasonRepositoryMoved (false): the repository has been renamed or transferred.
+	ReasonRepositoryMoved = "RepositoryMoved"
+	// ReasonRepositoryUnsupported (false): the repository names its objects with SHA-256.
+	ReasonRepositoryUnsupported = "RepositoryUnsupported"
 	// ReasonBranchNotFound (false): the repository lacks the branch to merge into.
 	ReasonBranchNotFound = "BranchNotFound"
 	// ReasonRepositoryTooLarge (false): the branch's latest commit is over the download limit.
@@ -108,11 +169,20 @@ var PullRequestStates = []PullRequestState{
 	PullRequestPending, PullRequestOpen, PullRequestMerged, PullRequestDeclined, PullRequestWithdrawn,
 }
 
+// ReasonNotApplied is the reason of a merged pull request that has not reached the cluster in an hour.
+const ReasonNotApplied = "NotApplied"
+
 // PullRequestStatus describes the pull request for an account and permission, which all of their
 // Remediations share.
 type PullRequestStatus struct {
 	// State is what became of it.
 	State PullRequestState `json:"state"`
+
+	// Reason is NotApplied when the repository has held the permission for an hour, and the cluster still lacks it.
+	// Omitted, there is nothing to add to the state.
+	// +optional
+	// +kubebuilder:validation:Enum=NotApplied
+	Reason string `json:"reason,omitempty"`
 
 	// URL is its page. Omitted, none has been opened.
 	// +optional
@@ -128,7 +198,8 @@ type PullRequestStatus struct {
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// MergedAt is when it was merged. Omitted, it was not.
+	// MergedAt is when it was merged, or when ownerfix found the permission in the repository. Omitted, neither
+	// has happened.
 	// +optional
 	MergedAt *metav1.Time `json:"mergedAt,omitempty"`
 }
