@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"strings"
 	"time"
 
@@ -42,6 +43,10 @@ type Resource struct {
 	// JSON is the object as it is built.
 	JSON []byte
 }
+
+// noise is what the library's errors say of the in-memory directories, and of first trying each directory as a file.
+var noise = regexp.MustCompile(`accumulating resources: (accumulation err='.*?: file does not exist': )?|` +
+	`recursed accumulation of path '.*?': |(\.\.)?` + regexp.QuoteMeta(filesDir) + `/`)
 
 // running admits one build at a time, because the library keeps its OpenAPI schema in a global variable.
 var running = make(chan struct{}, 1)
@@ -78,6 +83,16 @@ func Build(ctx context.Context, read ReadFunc, dir string) ([]Resource, error) {
 	}
 }
 
+// Release frees the schema that the library keeps after a build with patches, unless a build is running.
+func Release() {
+	select {
+	case running <- struct{}{}:
+		openapi.ResetOpenAPI()
+		<-running
+	default:
+	}
+}
+
 func (s *survey) run(ctx context.Context, dir string) (resources []Resource, err error) {
 	defer func() {
 		// The library panics on some malformed input, such as a broken schema.
@@ -92,7 +107,7 @@ func (s *survey) run(ctx context.Context, dir string) (resources []Resource, err
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	built, err := krusty.MakeKustomizer(options).Run(newFileSystem(ctx, s.files, dir), wrapperDir)
 	if err != nil {
-		return nil, errors.New(strings.NewReplacer(".."+filesDir+"/", "", filesDir+"/", "").Replace(err.Error()))
+		return nil, errors.New(noise.ReplaceAllString(err.Error(), ""))
 	}
 	for _, object := range built.Resources() {
 		described, err := s.describe(object)

@@ -152,6 +152,7 @@ func TestBuildNamesTheCauseOfAFailure(t *testing.T) {
 	} {
 		_, err := Build(t.Context(), repository.read, "a")
 		assert.ErrorContains(t, err, want)
+		assert.NotRegexp(t, `\.files|'a': file does not exist`, err.Error())
 	}
 }
 

@@ -47,15 +47,19 @@ func (s *survey) charge(file string, weight int) {
 	}
 }
 
-// parse charges for a file's YAML, and returns its objects.
-func (s *survey) parse(file string, content []byte) (objects []object) {
-	// Parsing takes the memory too, so text that is dense with separators is refused unparsed.
+// IsTooDense reports whether YAML has so many separators that parsing it could take more than a whole build may.
+func IsTooDense(content []byte) bool {
 	separators := 0
-	for _, separator := range []string{",", "[", "{", "- ", "? ", ": ", "-\n", ":\n"} {
+	for _, separator := range []string{",", "[", "{", "- ", "? ", ": ", "-\n", ":\n", "-\r", ":\r"} {
 		separators += bytes.Count(content, []byte(separator))
 	}
-	if separators*nodeWeight > maxWeight {
-		s.charge(file, separators*nodeWeight)
+	return separators*nodeWeight > maxWeight
+}
+
+// parse charges for a file's YAML, and returns its objects.
+func (s *survey) parse(file string, content []byte) (objects []object) {
+	if IsTooDense(content) {
+		s.charge(file, maxWeight+1)
 	}
 	for decoder := yaml.NewDecoder(bytes.NewReader(content)); s.err == nil; {
 		var document yaml.Node

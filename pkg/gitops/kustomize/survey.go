@@ -20,11 +20,18 @@ func IsKustomization(file string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), path.Base(file))
 }
 
-// isRemote matches every reference that the library would download or clone.
-func isRemote(reference string) bool {
-	matched, _ := regexp.MatchString(`(?i)^(git::|https?:|ssh:|file:|github\.com[:/]|[a-z][a-z0-9-]*@)`, reference)
-	return matched
+// KustomizationsIn returns a directory's kustomization files. kustomize builds it only if there is just one.
+func KustomizationsIn(read ReadFunc, dir string) (files []string) {
+	for _, name := range konfig.RecognizedKustomizationFileNames() {
+		if _, err := read(path.Join(dir, name)); err == nil {
+			files = append(files, path.Join(dir, name))
+		}
+	}
+	return files
 }
+
+// isRemote matches every reference that the library would download or clone.
+var isRemote = regexp.MustCompile(`(?i)^(git::|https?:|ssh:|file:|github\.com[:/]|[a-z][a-z0-9-]*@)`).MatchString
 
 // survey follows a kustomization's references as the library will. After the first error its methods do nothing.
 type survey struct {
@@ -55,7 +62,7 @@ func (s *survey) directory(dir string, inherited int) (added int) {
 	s.parents = append(s.parents, dir)
 	defer func() { s.parents = s.parents[:len(s.parents)-1] }()
 
-	files := s.kustomizationsIn(dir)
+	files := KustomizationsIn(s.read, dir)
 	if len(files) != 1 {
 		s.fail(fmt.Errorf("%s must have one kustomization file, and has %d", dir, len(files)))
 		return 0
@@ -85,15 +92,6 @@ func (s *survey) directory(dir string, inherited int) (added int) {
 	added += len(k.ConfigMapGenerator) + len(k.SecretGenerator)
 	s.settings(file, &k, inherited+added)
 	return added
-}
-
-func (s *survey) kustomizationsIn(dir string) (files []string) {
-	for _, name := range konfig.RecognizedKustomizationFileNames() {
-		if _, err := s.read(path.Join(dir, name)); err == nil {
-			files = append(files, path.Join(dir, name))
-		}
-	}
-	return files
 }
 
 // resolve returns the path that a file's reference stands for.
@@ -127,7 +125,7 @@ func (s *survey) resource(from, reference string) int {
 	if !ok {
 		return 0
 	}
-	if len(s.kustomizationsIn(name)) > 0 {
+	if len(KustomizationsIn(s.read, name)) > 0 {
 		return s.directory(name, 0)
 	}
 	objects := s.parse(name, s.load(from, reference))

@@ -1,9 +1,10 @@
-// Package manifest finds RBAC among a repository's files, and works out the smallest change that
-// adds a permission.
+// Package manifest works out the smallest change to a repository that adds a permission, and proves it by building
+// the repository before and after.
 package manifest
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"path"
@@ -12,111 +13,120 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	rbacv1 "k8s.io/api/rbac/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/gitops/kustomize"
 )
 
-// Index is the plain-YAML RBAC of one commit, and the kustomizations that may move it.
+// Index says which files of one commit matter to RBAC, and what refers to them. It builds nothing.
 type Index struct {
-	read            func(path string) ([]byte, error)
-	roles, bindings []*object
-	// kustomizations are keyed by their directory.
+	read kustomize.ReadFunc
+	// kustomizations holds those that parse, by their directory.
 	kustomizations map[string]*kustomization
-	// includers holds the kustomizations that list a file or a directory.
-	includers map[string][]*kustomization
+	// listers holds, for a file or a directory, the directories of the kustomizations that name it.
+	listers map[string][]string
+	// rbacFiles mention RBAC's API group. They are parsed only where no kustomization builds them.
+	rbacFiles []string
+	appliers  []*applier
+	// sources holds the URL of each of Flux's GitRepositories, by name.
+	sources map[string]string
 }
 
-// object is a role or a binding.
-type object struct {
-	file  string
-	place place
+// kustomization has the fields that lead to other files.
+type kustomization struct {
+	file string
 
-	Kind     string
-	Metadata struct {
-		Name, Namespace string
-		Labels          map[string]string
-	}
-	Rules           []rule
-	AggregationRule *struct{} `yaml:"aggregationRule"`
-	RoleRef         struct {
-		Kind, Name string
-	} `yaml:"roleRef"`
-	Subjects []struct {
-		Kind, Name, Namespace string
-	}
-}
-
-// rule is rbacv1.PolicyRule with the tags that this parser reads.
-type rule struct {
-	APIGroups     []string `yaml:"apiGroups"`
-	Resources     []string `yaml:"resources"`
-	ResourceNames []string `yaml:"resourceNames,omitempty"`
-	Verbs         []string `yaml:"verbs"`
+	Kind                         string
+	Resources, Bases, Components []string
+	Patches                      []struct{ Path string }
+	PatchesStrategicMerge        []string `yaml:"patchesStrategicMerge"`
 }
 
 // NewIndex reads the files with read, whose errors are those of repository.Snapshot.
 func NewIndex(paths []string, read func(path string) ([]byte, error)) (*Index, error) {
-	x := &Index{read: read, kustomizations: map[string]*kustomization{}, includers: map[string][]*kustomization{}}
-	var templates []string
+	x := &Index{
+		read: read, kustomizations: map[string]*kustomization{}, listers: map[string][]string{}, sources: map[string]string{},
+	}
+	templates := map[string]bool{}
 	for _, name := range paths {
 		if path.Base(name) == "Chart.yaml" {
-			templates = append(templates, path.Join(path.Dir(name), "templates")+"/")
+			templates[path.Join(path.Dir(name), "templates")] = true
 		}
 	}
 	for _, name := range paths {
-		isKustomization := slices.Contains(kustomizationNames, path.Base(name))
 		isYAML := slices.Contains([]string{".yaml", ".yml"}, strings.ToLower(path.Ext(name)))
-		if (!isYAML && !isKustomization) || slices.ContainsFunc(templates, func(dir string) bool { return strings.HasPrefix(name, dir) }) {
+		isInChart := slices.ContainsFunc(atOrAbove(name), func(dir string) bool { return templates[dir] })
+		if isInChart || (!isYAML && !kustomize.IsKustomization(name)) {
 			continue
 		}
 		content, err := read(name)
-		switch {
-		case errors.Is(err, errors.ErrUnsupported):
-		case err != nil:
+		if errors.Is(err, errors.ErrUnsupported) {
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", name, err)
-		case isKustomization:
+		}
+		x.addAppliers(name, content)
+		if kustomize.IsKustomization(name) {
 			x.addKustomization(name, content)
-		case bytes.Contains(content, []byte(rbacv1.GroupName)):
-			objects, _ := parseRBAC(name, content) // what cannot be parsed is left alone
-			for _, o := range objects {
-				if strings.HasSuffix(o.Kind, "Binding") {
-					x.bindings = append(x.bindings, o)
-				} else {
-					x.roles = append(x.roles, o)
-				}
-			}
+		} else if bytes.Contains(content, []byte(rbacv1.GroupName)) {
+			x.rbacFiles = append(x.rbacFiles, name)
 		}
 	}
 	return x, nil
 }
 
-// parseRBAC returns a file's roles and bindings, or an error unless all of it is plain YAML.
-func parseRBAC(file string, content []byte) (objects []*object, err error) {
-	index := 0
-	for document, err := range documents(content) {
-		if err != nil {
-			return nil, err
-		}
-		if err := checkPlain(document); err != nil {
-			return nil, err
-		}
-		for item, node := range objectsIn(document) {
-			if !strings.HasPrefix(scalar(node, "apiVersion"), rbacv1.GroupName+"/") {
-				continue
-			}
-			o := &object{file: file, place: place{document: index, item: item}}
-			if err := node.Decode(o); err != nil {
-				return nil, err
-			}
-			objects = append(objects, o)
-		}
-		index++
+func (x *Index) addKustomization(file string, content []byte) {
+	k, dir := &kustomization{file: file}, path.Dir(file)
+	if kustomize.IsTooDense(content) || yaml.Unmarshal(content, k) != nil {
+		return
 	}
-	return objects, nil
+	x.kustomizations[dir] = k
+	named := slices.Concat(k.Resources, k.Bases, k.Components, k.PatchesStrategicMerge)
+	for _, patch := range k.Patches {
+		if patch.Path != "" {
+			named = append(named, patch.Path)
+		}
+	}
+	for _, name := range named {
+		x.listers[path.Join(dir, name)] = append(x.listers[path.Join(dir, name)], dir)
+	}
 }
 
-// isTemplate finds the {{ actions }} that happen to be YAML: bare, one is a mapping with a mapping for
-// its key. Quoted, it counts only in RBAC, since alerts and ConfigMaps hold such text of their own.
-func isTemplate(node *yaml.Node, isRBAC bool) bool {
-	bare := node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
-	return bare || (isRBAC && strings.Contains(node.Value, "{{")) ||
-		slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return isTemplate(child, isRBAC) })
+// Plan is Planner.Plan for a cluster that is known only by request.Dir. An obstacle is an error.
+func (x *Index) Plan(request Request) (*Change, error) {
+	change, err := x.For(Site{Dir: request.Dir}).Plan(context.Background(), request)
+	if err == nil && change.Obstacle != "" {
+		return nil, errors.New(change.Obstacle)
+	}
+	return change, err
+}
+
+// nearest returns the closest directory at or above name that has a kustomization, or "".
+func (x *Index) nearest(name string) string {
+	for _, dir := range atOrAbove(name) {
+		if x.kustomizations[dir] != nil {
+			return dir
+		}
+	}
+	return ""
+}
+
+// atOrAbove returns a clean path and each of its parents, ending with ".".
+func atOrAbove(name string) []string {
+	paths := []string{name}
+	for name != "." && name != "/" {
+		name = path.Dir(name)
+		paths = append(paths, name)
+	}
+	return paths
+}
+
+func isWithin(name, dir string) bool { return slices.Contains(atOrAbove(name), dir) }
+
+// relative returns the way from a directory to a path.
+func relative(dir, name string) string {
+	up := ""
+	for ; !isWithin(name, dir); dir = path.Dir(dir) {
+		up += "../"
+	}
+	return path.Join(up, strings.TrimPrefix(name+"/", dir+"/"))
 }

@@ -14,12 +14,14 @@ import (
 // errLayout means that a list is written in a way that no insertion can extend.
 var errLayout = errors.New("its list cannot be extended without rewriting it")
 
-// place says which object of a file is meant.
+// place says which object of a file is meant, and where in its list an item goes.
 type place struct {
 	document, item int
 	// permissions and entry lead on to one entry of a ClusterServiceVersion's permissions or clusterPermissions.
 	permissions string
 	entry       int
+	// following is how many items stay after the new one in a block list. Past the first item it starts again at the end.
+	following int
 }
 
 // addToList adds an item to an object's list, by inserting text and changing none. Encoding the
@@ -65,9 +67,13 @@ func addToList(content []byte, at place, name string, item *yaml.Node) ([]byte, 
 		edited = file.prependToFlow(list, item)
 		list.Content = slices.Insert(list.Content, 0, item)
 	default:
-		compact := imitate(item, list.Content[len(list.Content)-1])
-		edited = file.insertLines(file.endOfBlock(list), list.Column-1, render(sequenceOf(item), compact))
-		list.Content = append(list.Content, item)
+		position, after := len(list.Content)-at.following%(len(list.Content)+1), key.Line
+		if position > 0 {
+			after = file.endOfItem(list, list.Content[position-1])
+		}
+		compact := imitate(item, list.Content[max(position-1, 0)])
+		edited = file.insertLines(after, list.Column-1, render(sequenceOf(item), compact))
+		list.Content = slices.Insert(list.Content, position, item)
 	}
 	if !differsOnlyBy(content, edited, at.document, document) {
 		return nil, errLayout
@@ -141,10 +147,10 @@ type text struct {
 	lineEnd []byte
 }
 
-// endOfBlock returns the number of a block list's last line. Comments that follow it stay below the
-// new item, unless they are indented into the last one.
-func (t text) endOfBlock(list *yaml.Node) int {
-	end := min(list.Content[len(list.Content)-1].Line, len(t.lines))
+// endOfItem returns the number of the last line of a block list's item. Comments that follow it count only if they
+// are indented into it.
+func (t text) endOfItem(list, item *yaml.Node) int {
+	end := min(item.Line, len(t.lines))
 	for i := end; i < len(t.lines); i++ {
 		trimmed := bytes.TrimSpace(t.lines[i])
 		switch indent := len(t.lines[i]) - len(bytes.TrimLeft(t.lines[i], " ")); {

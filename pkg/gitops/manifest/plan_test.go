@@ -22,7 +22,7 @@ type (
 	ownRoles = map[types.NamespacedName][]string
 )
 
-func (f files) plan(t *testing.T, request Request) (*Change, error) {
+func (f files) index(t *testing.T) *Index {
 	t.Helper()
 	index, err := NewIndex(slices.Sorted(maps.Keys(f)), func(name string) ([]byte, error) {
 		if content, found := f[name]; found {
@@ -31,7 +31,12 @@ func (f files) plan(t *testing.T, request Request) (*Change, error) {
 		return nil, fs.ErrNotExist
 	})
 	require.NoError(t, err)
-	return index.Plan(request)
+	return index
+}
+
+func (f files) plan(t *testing.T, request Request) (*Change, error) {
+	t.Helper()
+	return f.index(t).Plan(request)
 }
 
 // merge applies the request's change, after which the repository must hold all of it.
@@ -39,15 +44,15 @@ func (f files) merge(t *testing.T, request Request) *Change {
 	t.Helper()
 	change, err := f.plan(t, request)
 	require.NoError(t, err)
-	for name, content := range change.Files {
-		f[name] = string(content)
-	}
+	f.apply(change)
 	again, err := f.plan(t, request)
 	require.NoError(t, err)
 	assert.Empty(t, again.Files)
 	assert.Len(t, again.Held, len(request.Scopes))
 	return change
 }
+
+func (r Request) file() string { return path.Join(r.Dir, Name(r.Account, r.Permission)+".yaml") }
 
 func newRequest(own ownRoles, namespaces ...string) Request {
 	request := Request{
@@ -69,7 +74,7 @@ func binding(kind, namespace, roleKind, subjects string) string {
 	return fmt.Sprintf("---\napiVersion: rbac.authorization.k8s.io/v1\nkind: %s\nmetadata: {name: b, namespace: %q}\nroleRef: {kind: %s, name: manager}\nsubjects: [%s]\n", kind, namespace, roleKind, subjects)
 }
 
-func TestPlanPatchesOnlyWhatIsSafe(t *testing.T) {
+func TestPlanPatchesOnlyWhatIsSafeInPlainFiles(t *testing.T) {
 	const self, other = "{kind: ServiceAccount, name: operator, namespace: shop}", "{kind: ServiceAccount, name: operator, namespace: bank}"
 	inShop, bare, wide := role("Role", "name: manager, namespace: shop"), role("Role", "name: manager"), role("ClusterRole", "name: manager")
 	bound := binding("RoleBinding", "shop", "Role", self)
@@ -83,15 +88,13 @@ func TestPlanPatchesOnlyWhatIsSafe(t *testing.T) {
 		patched string
 		added   bool
 	}{
-		"own Role":                   {files{"a.yaml": inShop + bound}, shop, "a.yaml", false},
-		"own Role for one of two":    {files{"a.yml": inShop}, newRequest(own, "shop", "east"), "a.yml", true},
-		"in a List":                  {files{"a.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(strings.TrimSpace(inShop), "\n", "\n  ") + "\n"}, shop, "a.yaml", false},
-		"beside an alert":            {files{"a.yaml": "summary: '{{ $labels.pod }}'\n---\n" + inShop}, shop, "a.yaml", false},
-		"kustomizations in a circle": {files{"op/a.yaml": bare, "op/kustomization.yaml": "resources: [a.yaml]", "kustomization.yaml": "namespace: shop\nresources: [op, .]"}, shop, "", true},
-		"namespace by an overlay":    {files{"op/a.yaml": bare, "op/kustomization.yaml": "resources: [a.yaml]", "prod/kustomization.yaml": "namespace: shop\nresources: [../op/]"}, shop, "op/a.yaml", false},
-		"this cluster's copy":        {files{"prod/a.yaml": inShop, "test/a.yaml": inShop}, shop, "prod/a.yaml", false},
-		"ClusterRole":                {files{"a.yaml": wide + binding("ClusterRoleBinding", "", "ClusterRole", self)}, newRequest(ownWide(""), ""), "a.yaml", false},
-		"ClusterRole where needed":   {files{"a.yaml": wide}, newRequest(ownWide("east", "west"), "east", "west"), "a.yaml", false},
+		"own Role":                 {files{"a.yaml": inShop + bound}, shop, "a.yaml", false},
+		"own Role for one of two":  {files{"a.yml": inShop}, newRequest(own, "shop", "east"), "a.yml", true},
+		"in a List":                {files{"a.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(strings.TrimSpace(inShop), "\n", "\n  ") + "\n"}, shop, "a.yaml", false},
+		"beside an alert":          {files{"a.yaml": "summary: '{{ $labels.pod }}'\n---\n" + inShop}, shop, "a.yaml", false},
+		"this cluster's copy":      {files{"prod/a.yaml": inShop, "test/a.yaml": inShop}, shop, "prod/a.yaml", false},
+		"ClusterRole":              {files{"a.yaml": wide + binding("ClusterRoleBinding", "", "ClusterRole", self)}, newRequest(ownWide(""), ""), "a.yaml", false},
+		"ClusterRole where needed": {files{"a.yaml": wide}, newRequest(ownWide("east", "west"), "east", "west"), "a.yaml", false},
 
 		"shared in the cluster":    {files{"a.yaml": inShop + bound}, newRequest(nil, "shop"), "", true},
 		"shared in the repository": {files{"a.yaml": inShop + bound, "b.yaml": binding("RoleBinding", "shop", "Role", other)}, shop, "", true},
@@ -103,15 +106,12 @@ func TestPlanPatchesOnlyWhatIsSafe(t *testing.T) {
 		"aggregating":              {files{"a.yaml": wide + "aggregationRule: {clusterRoleSelectors: []}\n"}, newRequest(ownWide(""), ""), "", true},
 		"two copies":               {files{"east/a.yaml": inShop, "west/a.yaml": inShop}, shop, "", true},
 		"no namespace":             {files{"a.yaml": bare}, shop, "", true},
-		"renamed":                  {files{"a.yaml": inShop, "kustomization.yaml": "namePrefix: x-\nresources: [a.yaml]"}, shop, "", true},
-		"base of two namespaces": {files{"op/a.yaml": bare, "op/kustomization.yaml": "resources: [a.yaml]",
-			"x/kustomization.yaml": "namespace: shop\nresources: [../op]", "y/kustomization.yaml": "namespace: bank\nresources: [../op]"}, shop, "", true},
-		"in a chart":      {files{"c/Chart.yaml": "name: c", "c/templates/a.yaml": inShop}, shop, "", true},
-		"quoted template": {files{"a.yaml": role("Role", "name: manager, namespace: shop, labels: {app: '{{ .Release.Name }}'}")}, shop, "", true},
-		"bare template":   {files{"a.yaml": inShop + "---\nname: {{ .Release.Name }}\n"}, shop, "", true},
-		"unparsable":      {files{"a.yaml": inShop + "---\n\tbroken: [\n"}, shop, "", true},
-		"encrypted":       {files{"a.yaml": inShop + "sops: {mac: x}\n"}, shop, "", true},
-		"anchored":        {files{"a.yaml": strings.Replace(inShop, "rules:", "rules: &r", 1)}, shop, "", true},
+		"in a chart":               {files{"c/Chart.yaml": "name: c", "c/templates/a.yaml": inShop}, shop, "", true},
+		"quoted template":          {files{"a.yaml": role("Role", "name: manager, namespace: shop, labels: {app: '{{ .Release.Name }}'}")}, shop, "", true},
+		"bare template":            {files{"a.yaml": inShop + "---\nname: {{ .Release.Name }}\n"}, shop, "", true},
+		"unparsable":               {files{"a.yaml": inShop + "---\n\tbroken: [\n"}, shop, "", true},
+		"encrypted":                {files{"a.yaml": inShop + "sops: {mac: x}\n"}, shop, "", true},
+		"anchored":                 {files{"a.yaml": strings.Replace(inShop, "rules:", "rules: &r", 1)}, shop, "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			change := test.files.merge(t, test.request)
@@ -182,7 +182,7 @@ func TestPlanListsTheFile(t *testing.T) {
 		"resources: [unparsable\n": "resources: [unparsable\n",
 	} {
 		named := strings.NewReplacer("FILE", path.Base(request.file()))
-		repository := files{"prod/rbac/kustomization.yml": named.Replace(before)}
+		repository := files{"prod/rbac/kustomization.yml": named.Replace(before), "prod/rbac/a.yaml": ""}
 		change := repository.merge(t, request)
 		assert.Equal(t, named.Replace(after), repository["prod/rbac/kustomization.yml"])
 		assert.Equal(t, !strings.Contains(after, "FILE"), change.Unlisted)
@@ -195,7 +195,8 @@ func TestPlanAddsOnlyTheNewNamesOfADelete(t *testing.T) {
 	request.Scopes["east"] = []string{"first"}
 	repository.merge(t, request)
 	request.Scopes["east"] = []string{"first", "second"}
-	assert.Len(t, repository.merge(t, request).Patched, 1)
+	repository.merge(t, request)
+	assert.Equal(t, 1, strings.Count(repository[request.file()], "- second"))
 	assert.Equal(t, 1, strings.Count(repository[request.file()], "- first"))
 }
 

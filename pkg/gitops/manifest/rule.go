@@ -27,12 +27,19 @@ type RuleList struct {
 // AddRule returns a YAML file with one more rule, in the style of its neighbours. It only inserts: every byte of the
 // file stays. It refuses a template, an encrypted file, and a list that an alias shares with another object.
 func AddRule(content []byte, to RuleList, added rbacv1.PolicyRule) ([]byte, error) {
+	return addRuleBefore(content, to, added, 0)
+}
+
+// addRuleBefore is AddRule with so many of the list's rules after the new one.
+func addRuleBefore(content []byte, to RuleList, added rbacv1.PolicyRule, following int) ([]byte, error) {
+	var item yaml.Node
 	at, err := locate(content, to)
 	if err == nil {
-		var item yaml.Node
-		if err = item.Encode(rule{added.APIGroups, added.Resources, added.ResourceNames, added.Verbs}); err == nil {
-			content, err = addToList(content, at, "rules", &item)
-		}
+		err = item.Encode(rule{added.APIGroups, added.Resources, added.ResourceNames, added.NonResourceURLs, added.Verbs})
+	}
+	if err == nil {
+		at.following = following
+		content, err = addToList(content, at, "rules", &item)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot add a rule to the %s %q: %w", to.Kind, to.Name, err)
@@ -92,9 +99,17 @@ func checkPlain(document *yaml.Node) error {
 		return errors.New("it is encrypted")
 	}
 	for _, object := range objectsIn(document) {
-		if isTemplate(object, strings.HasPrefix(scalar(object, "apiVersion"), rbacv1.GroupName+"/")) {
+		if isTemplate(object, isRBAC(scalar(object, "apiVersion"))) {
 			return errors.New("it is a template")
 		}
 	}
 	return nil
+}
+
+// isTemplate finds the {{ actions }} that happen to be YAML: bare, one is a mapping with a mapping for
+// its key. Quoted, it counts only in RBAC, since alerts and ConfigMaps hold such text of their own.
+func isTemplate(node *yaml.Node, inRBAC bool) bool {
+	bare := node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
+	return bare || (inRBAC && strings.Contains(node.Value, "{{")) ||
+		slices.ContainsFunc(node.Content, func(child *yaml.Node) bool { return isTemplate(child, inRBAC) })
 }

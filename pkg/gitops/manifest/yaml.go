@@ -8,11 +8,17 @@ import (
 	"slices"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/ownerfix/ownerfix/pkg/gitops/kustomize"
 )
 
 // documents yields the top node of each document, one at a time, so that a long file takes little memory.
 func documents(content []byte) iter.Seq2[*yaml.Node, error] {
 	return func(yield func(*yaml.Node, error) bool) {
+		if kustomize.IsTooDense(content) {
+			yield(nil, kustomize.ErrTooLarge)
+			return
+		}
 		for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
 			var document yaml.Node
 			if err := decoder.Decode(&document); err != nil {

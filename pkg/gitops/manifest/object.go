@@ -1,0 +1,165 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"reflect"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/component-helpers/auth/rbac/validation"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+)
+
+const (
+	kindRole               = "Role"
+	kindClusterRole        = "ClusterRole"
+	kindRoleBinding        = "RoleBinding"
+	kindClusterRoleBinding = "ClusterRoleBinding"
+)
+
+// object is a role or a binding.
+type object struct {
+	// file defines it, under the name nameInFile.
+	file, nameInFile string
+	// fingerprint stands for all of it but its rules.
+	fingerprint [sha256.Size]byte
+
+	Kind     string
+	Metadata struct {
+		Name, Namespace     string
+		Labels, Annotations map[string]string
+	}
+	Rules           []rule
+	AggregationRule *struct{} `yaml:"aggregationRule"`
+	RoleRef         struct {
+		Kind, Name string
+	} `yaml:"roleRef"`
+	Subjects []subject
+}
+
+type subject struct{ Kind, Name, Namespace string }
+
+// rule is rbacv1.PolicyRule with the tags that this parser reads.
+type rule struct {
+	APIGroups       []string `yaml:"apiGroups"`
+	Resources       []string `yaml:"resources"`
+	ResourceNames   []string `yaml:"resourceNames,omitempty"`
+	NonResourceURLs []string `yaml:"nonResourceURLs,omitempty"`
+	Verbs           []string `yaml:"verbs"`
+}
+
+type objectID struct{ kind, namespace, name string }
+
+func (id objectID) String() string {
+	return "the " + id.kind + " " + strings.TrimPrefix(id.namespace+"/"+id.name, "/")
+}
+
+func (o *object) id() objectID { return objectID{o.Kind, o.Metadata.Namespace, o.Metadata.Name} }
+
+func (o *object) isBinding() bool {
+	return o.Kind == kindRoleBinding || o.Kind == kindClusterRoleBinding
+}
+
+func (o *object) isNamespaced() bool { return o.Kind == kindRole || o.Kind == kindRoleBinding }
+
+// role returns what a binding refers to.
+func (o *object) role() objectID {
+	if o.RoleRef.Kind == kindClusterRole {
+		return objectID{kindClusterRole, "", o.RoleRef.Name}
+	}
+	return objectID{kindRole, o.Metadata.Namespace, o.RoleRef.Name}
+}
+
+// isAggregated reports whether a role's rules are overwritten by, or by convention copied into, another's.
+func (o *object) isAggregated() bool {
+	for label := range o.Metadata.Labels {
+		if strings.Contains(label, "aggregate-to") && o.Kind == kindClusterRole {
+			return true
+		}
+	}
+	return o.AggregationRule != nil
+}
+
+// is reports whether a subject of a binding in the namespace stands for the account.
+func (s subject) is(account v1alpha1.ServiceAccountReference, namespace string) bool {
+	if s.Kind == rbacv1.UserKind {
+		return s.Name == account.Username()
+	}
+	return s.Kind == rbacv1.ServiceAccountKind && s.Name == account.Name && cmp.Or(s.Namespace, namespace) == account.Namespace
+}
+
+func isRBAC(apiVersion string) bool { return strings.HasPrefix(apiVersion, rbacv1.GroupName+"/") }
+
+// parseRBAC returns a file's roles and bindings, or an error unless all of it is plain YAML.
+func parseRBAC(file string, content []byte) (objects []*object, err error) {
+	for document, err := range documents(content) {
+		if err == nil {
+			err = checkPlain(document)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, node := range objectsIn(document) {
+			if isRBAC(scalar(node, "apiVersion")) {
+				o, err := decodeRBAC(node)
+				if err != nil {
+					return nil, err
+				}
+				o.file, o.nameInFile = file, o.Metadata.Name
+				objects = append(objects, o)
+			}
+		}
+	}
+	return objects, nil
+}
+
+func decodeRBAC(node *yaml.Node) (*object, error) {
+	o := &object{}
+	if err := node.Decode(o); err != nil {
+		return nil, err
+	}
+	if !o.isNamespaced() {
+		o.Metadata.Namespace = ""
+	}
+	sum := sha256.New()
+	for pair := range slices.Chunk(node.Content, 2) {
+		if pair[0].Value != "rules" {
+			writeContent(sum, pair...)
+		}
+	}
+	sum.Sum(o.fingerprint[:0])
+	return o, nil
+}
+
+func writeContent(w io.Writer, nodes ...*yaml.Node) {
+	for _, node := range nodes {
+		fmt.Fprintf(w, "%q%d", node.Value, len(node.Content))
+		writeContent(w, node.Content...)
+	}
+}
+
+func policyRules(rules []rule) (converted []rbacv1.PolicyRule) {
+	for _, r := range rules {
+		converted = append(converted, rbacv1.PolicyRule{
+			APIGroups: r.APIGroups, Resources: r.Resources, ResourceNames: r.ResourceNames, Verbs: r.Verbs,
+			NonResourceURLs: r.NonResourceURLs,
+		})
+	}
+	return converted
+}
+
+// beyond returns what the rules allow that the held ones do not.
+func beyond(held, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	// Comparing splits a rule into one for each verb and resource, which an unchanged rule is spared.
+	rules = slices.DeleteFunc(slices.Clone(rules), func(r rbacv1.PolicyRule) bool {
+		return slices.ContainsFunc(held, func(h rbacv1.PolicyRule) bool { return reflect.DeepEqual(h, r) })
+	})
+	_, uncovered := validation.Covers(held, rules)
+	return uncovered
+}

@@ -1,0 +1,147 @@
+package manifest
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/grant"
+)
+
+const (
+	// namePrefix starts the names of the roles that a change adds. It differs from access.GrantPrefix, so
+	// that a GitOps tool never adopts a live grant, and the controller never sweeps away Git's copy.
+	namePrefix = "ownerfix-"
+	// clusterAnnotation names the cluster for which an object was added. The first release wrote none.
+	clusterAnnotation = "ownerfix.io/cluster"
+)
+
+// Name stands for an account and a permission in branches, files and roles. It is a DNS label, and
+// so cannot leave a directory. Pull requests are found by it, so it must never change.
+func Name(account v1alpha1.ServiceAccountReference, permission v1alpha1.Permission) string {
+	return grant.ObjectName(account.Name+"-"+permission.Target().Resource, account.String(), permission.String())
+}
+
+var ownFileName = regexp.MustCompile(`-[0-9a-f]{16}\.yaml$`)
+
+// isOwnFile reports whether a file is named as those that ownerfix adds.
+func isOwnFile(file string) bool { return ownFileName.MatchString(file) }
+
+// isAdded reports whether ownerfix added an object to its file. A person may have put others there.
+func (o *object) isAdded() bool {
+	return o.nameInFile == namePrefix+strings.TrimSuffix(path.Base(o.file), ".yaml")
+}
+
+// added returns the objects that ownerfix has added for any cluster, in the files that pass the test.
+func (p *Planner) added(isWanted func(file string) bool) (objects []*object) {
+	for _, file := range p.rbacFiles {
+		if isOwnFile(file) && isWanted(file) {
+			content, _ := p.read(file)            // NewIndex has read it
+			parsed, _ := parseRBAC(file, content) // what cannot be parsed is left alone
+			objects = append(objects, slices.DeleteFunc(parsed, func(o *object) bool { return !o.isAdded() })...)
+		}
+	}
+	return objects
+}
+
+// otherCluster names a cluster that has added objects to a directory, and is not this one. It returns "" if none has.
+func (p *Planner) otherCluster(dir string) string {
+	for _, o := range p.added(func(file string) bool { return path.Dir(file) == dir }) {
+		if cluster := o.Metadata.Annotations[clusterAnnotation]; cluster != "" && cluster != p.site.Cluster {
+			return cluster
+		}
+	}
+	return ""
+}
+
+// removable returns the Roles and RoleBindings that were added for this cluster.
+func (p *Planner) removable() []*object {
+	objects := p.added(func(file string) bool { return isWithin(file, p.site.Dir) })
+	// An object without the annotation could be any cluster's, unless this one has the directory to itself.
+	isShared := p.otherCluster(p.site.Dir) != ""
+	return slices.DeleteFunc(objects, func(o *object) bool {
+		cluster := o.Metadata.Annotations[clusterAnnotation]
+		if cluster == "" && !isShared && path.Dir(o.file) == p.site.Dir && len(p.reached([]string{o.file})) <= 1 {
+			cluster = p.site.Cluster
+		}
+		return o.Metadata.Namespace == "" || cluster != p.site.Cluster
+	})
+}
+
+// Namespaces returns those in which ownerfix's files give this cluster a Role. It builds nothing.
+func (p *Planner) Namespaces() (namespaces []string) {
+	for _, o := range p.removable() {
+		namespaces = append(namespaces, o.Metadata.Namespace)
+	}
+	return slices.Compact(slices.Sorted(slices.Values(namespaces)))
+}
+
+// Remove returns the change that takes this cluster's Roles in deleted namespaces out of ownerfix's files. A
+// namespace that the repository itself defines is left, since the next sync brings it back.
+// A file keeps its first comment, so that no kustomization needs an edit and no directory vanishes.
+func (p *Planner) Remove(ctx context.Context, deleted []string) (*Change, error) {
+	now, err := p.current(ctx, p.own)
+	if err != nil {
+		return nil, err
+	}
+	doomed, changed := map[string][]objectID{}, edits{}
+	var namespaces []string
+	for _, o := range p.removable() {
+		if namespace := o.Metadata.Namespace; slices.Contains(deleted, namespace) && !now.created.Has(namespace) {
+			doomed[o.file] = append(doomed[o.file], o.id())
+		}
+	}
+	for _, file := range slices.Sorted(maps.Keys(doomed)) {
+		content, err := p.read(file)
+		if err != nil {
+			return nil, fmt.Errorf("reading %s: %w", file, err)
+		}
+		if kept, removed := withoutObjects(content, doomed[file]); len(removed) > 0 {
+			changed[file], namespaces = kept, append(namespaces, removed...)
+		}
+	}
+	change := &Change{Files: changed, Removed: slices.Compact(slices.Sorted(slices.Values(namespaces)))}
+	if len(changed) == 0 {
+		return change, nil
+	}
+	for _, t := range slices.Concat([]target{p.own}, slices.DeleteFunc(p.reached(changed.files()), p.isOwn)) {
+		before, err := p.current(ctx, t)
+		if err != nil {
+			return nil, err
+		}
+		// A patch may name one of the objects.
+		if _, err := p.build(ctx, t, changed, before.unbuilt != nil); err != nil {
+			return nil, fmt.Errorf("without the Roles in %s, %s does not build: %w", namespaces[0], t, err)
+		}
+		if t != p.own {
+			change.Reaches = append(change.Reaches, t.String())
+		}
+	}
+	return change, nil
+}
+
+// withoutObjects drops each document that holds just one of the objects, and returns their namespaces.
+func withoutObjects(content []byte, ids []objectID) (kept []byte, namespaces []string) {
+	documents := [][]byte{nil}
+	for line := range bytes.Lines(content) {
+		if bytes.HasPrefix(line, []byte("---")) {
+			documents = append(documents, nil)
+		}
+		documents[len(documents)-1] = append(documents[len(documents)-1], line...)
+	}
+	kept = []byte{}
+	for _, document := range documents {
+		if objects, _ := parseRBAC("", document); len(objects) == 1 && slices.Contains(ids, objects[0].id()) {
+			namespaces = append(namespaces, objects[0].Metadata.Namespace)
+		} else {
+			kept = append(kept, document...)
+		}
+	}
+	return kept, namespaces
+}

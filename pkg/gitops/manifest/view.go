@@ -1,0 +1,90 @@
+package manifest
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"maps"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"github.com/ownerfix/ownerfix/pkg/gitops/kustomize"
+)
+
+// view is what a target applies, reduced to what a proof compares.
+type view struct {
+	roles    map[objectID]*object
+	bindings []*object
+	// rest stands for all other objects, in any order.
+	rest [sha256.Size]byte
+	// used are the namespaces of the objects that are not ownerfix's, and created those that the target defines.
+	used, created sets.Set[string]
+	// unbuilt says why the view is only an outline. It is nil for a whole build.
+	unbuilt error
+}
+
+func newView() *view {
+	return &view{roles: map[objectID]*object{}, used: sets.New[string](), created: sets.New[string]()}
+}
+
+func viewOf(resources []kustomize.Resource, defaultNamespace string) (*view, error) {
+	v := newView()
+	for _, r := range resources {
+		if !isRBAC(r.APIVersion) {
+			sum := sha256.Sum256(r.JSON)
+			subtle.XORBytes(v.rest[:], v.rest[:], sum[:])
+			v.used.Insert(cmp.Or(r.Namespace, defaultNamespace))
+			if r.Kind == "Namespace" {
+				v.used.Insert(r.Name)
+				v.created.Insert(r.Name)
+			}
+			continue
+		}
+		var document yaml.Node
+		if err := yaml.Unmarshal(r.JSON, &document); err != nil {
+			return nil, err
+		}
+		o, err := decodeRBAC(document.Content[0])
+		if err != nil {
+			return nil, fmt.Errorf("the %s %s in %s: %w", r.Kind, r.Name, r.File, err)
+		}
+		o.file, o.nameInFile = r.File, r.NameInFile
+		if o.isNamespaced() {
+			o.Metadata.Namespace = cmp.Or(o.Metadata.Namespace, defaultNamespace)
+		}
+		v.add(o)
+	}
+	return v, nil
+}
+
+func (v *view) add(o *object) {
+	if o.isBinding() {
+		v.bindings = append(v.bindings, o)
+	} else {
+		v.roles[o.id()] = o
+	}
+	if !isOwnFile(o.file) {
+		v.used.Insert(o.Metadata.Namespace)
+	}
+}
+
+// bindingsOf returns a role's bindings. A RoleBinding that leaves its namespace to the tool that applies it could be
+// for any Role of that name.
+func (v *view) bindingsOf(role objectID) (bindings []*object) {
+	for _, binding := range v.bindings {
+		if id := binding.role(); id == role || id == (objectID{role.kind, "", role.name}) {
+			bindings = append(bindings, binding)
+		}
+	}
+	return bindings
+}
+
+// sortedRoles gives a plan and its messages the same order each time.
+func (v *view) sortedRoles() []*object {
+	return slices.SortedFunc(maps.Values(v.roles), func(a, b *object) int {
+		return cmp.Or(cmp.Compare(a.file, b.file), cmp.Compare(a.id().String(), b.id().String()))
+	})
+}
