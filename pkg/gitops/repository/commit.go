@@ -25,6 +25,11 @@ type Commit struct {
 
 // Commit returns a child of the snapshot's commit in which the files have the given content.
 func (s *Snapshot) Commit(files map[string][]byte, author object.Signature, message string) (*Commit, error) {
+	return s.SignedCommit(files, author, message, nil)
+}
+
+// SignedCommit is Commit with a signature, unless sign is nil.
+func (s *Snapshot) SignedCommit(files map[string][]byte, author object.Signature, message string, sign Signer) (*Commit, error) {
 	for name := range files {
 		if !fs.ValidPath(name) {
 			return nil, fmt.Errorf("%q is no path in a repository", name)
@@ -35,13 +40,34 @@ func (s *Snapshot) Commit(files map[string][]byte, author object.Signature, mess
 	if err != nil {
 		return nil, err
 	}
-	hash, err := b.add(&object.Commit{Author: author, Committer: author, Message: message, TreeHash: tree, ParentHashes: []plumbing.Hash{s.Hash}})
+	commit := &object.Commit{
+		Author: author, Committer: author, Message: message, TreeHash: tree, ParentHashes: []plumbing.Hash{s.Hash},
+	}
+	if sign != nil {
+		if commit.PGPSignature, err = signatureOf(commit, sign); err != nil {
+			return nil, err
+		}
+	}
+	hash, err := b.add(commit)
 	if err != nil {
 		return nil, err
 	}
 	var pack bytes.Buffer
 	_, err = packfile.NewEncoder(&pack, b.added, false).Encode(slices.Collect(maps.Keys(b.added.Objects)), 0)
 	return &Commit{Hash: hash, pack: pack.Bytes()}, err
+}
+
+func signatureOf(commit *object.Commit, sign Signer) (string, error) {
+	unsigned := &plumbing.MemoryObject{}
+	if err := commit.EncodeWithoutSignature(unsigned); err != nil {
+		return "", err
+	}
+	reader, err := unsigned.Reader()
+	if err != nil {
+		return "", err
+	}
+	signature, err := sign(reader)
+	return string(signature), err
 }
 
 // builder gathers the objects that a commit adds to a snapshot.

@@ -20,8 +20,12 @@ import (
 	githttp "github.com/go-git/go-git/v5/plumbing/transport/http"
 )
 
-// ErrMoved means that somebody else changed a branch first.
-var ErrMoved = errors.New("the branch has moved")
+var (
+	// ErrMoved means that somebody else changed a branch first.
+	ErrMoved = errors.New("the branch has moved")
+	// ErrSHA256 means that the repository's object format is one that go-git cannot read.
+	ErrSHA256 = errors.New("the repository names its objects with SHA-256")
+)
 
 // Remote is a repository on a server.
 type Remote struct {
@@ -68,18 +72,45 @@ func (r *Remote) advertise(ctx context.Context) (transport.UploadPackSession, *p
 		return nil, nil, err
 	}
 	advertised, err := session.AdvertisedReferencesContext(ctx)
+	// go-git stumbles over the first hash, on the line that also has the server's capabilities.
+	if line, ok := errors.AsType[*packp.ErrUnexpectedData](err); ok && bytes.Contains(line.Data, []byte("object-format=sha256")) {
+		err = ErrSHA256
+	}
 	return session, advertised, err
 }
 
-// fetch streams the pack of one commit, without its history, to read.
-func (r *Remote) fetch(ctx context.Context, commit plumbing.Hash, read func(io.Reader) error) error {
+// CheckPush begins a push and sends nothing, which a server refuses to a login that can only read.
+func (r *Remote) CheckPush(ctx context.Context) error {
+	_, _, err := r.advertisePush(ctx)
+	return err
+}
+
+func (r *Remote) advertisePush(ctx context.Context) (transport.ReceivePackSession, *packp.AdvRefs, error) {
+	session, err := r.transport.NewReceivePackSession(new(r.endpoint), r.login)
+	if err != nil {
+		return nil, nil, err
+	}
+	advertised, err := session.AdvertisedReferencesContext(ctx)
+	return session, advertised, err
+}
+
+// wanted is a commit, either with so many generations of history or with all that another commit lacks.
+type wanted struct {
+	commit, have plumbing.Hash
+	depth        int
+}
+
+// fetch streams a pack to read.
+func (r *Remote) fetch(ctx context.Context, want wanted, read func(io.Reader) error) error {
 	session, advertised, err := r.advertise(ctx)
 	if err != nil {
 		return err
 	}
 	request := packp.NewUploadPackRequestFromCapabilities(advertised.Capabilities)
-	request.Wants, request.Depth = []plumbing.Hash{commit}, packp.DepthCommits(1)
-	if err := request.Capabilities.Set(capability.Shallow); err != nil {
+	request.Wants, request.Depth = []plumbing.Hash{want.commit}, packp.DepthCommits(want.depth)
+	if want.depth == 0 {
+		request.Haves = []plumbing.Hash{want.have}
+	} else if err := request.Capabilities.Set(capability.Shallow); err != nil {
 		return err
 	}
 	response, err := session.UploadPack(ctx, request)
@@ -100,7 +131,7 @@ func (r *Remote) fetch(ctx context.Context, commit plumbing.Hash, read func(io.R
 // Commit returns a commit without its files. It hangs up as soon as it has it, and servers send it first.
 func (r *Remote) Commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {
 	commit := &object.Commit{}
-	err := r.fetch(ctx, hash, func(pack io.Reader) error {
+	err := r.fetch(ctx, wanted{commit: hash, depth: 1}, func(pack io.Reader) error {
 		scanner := packfile.NewScanner(io.LimitReader(pack, MaxDownload))
 		if _, _, err := scanner.Header(); err != nil {
 			return err
@@ -129,7 +160,8 @@ func (r *Remote) Commit(ctx context.Context, hash plumbing.Hash) (*object.Commit
 
 // Push sets a branch to the commit, provided that it is still at old. A zero old means that there is no such branch.
 func (r *Remote) Push(ctx context.Context, branch string, old plumbing.Hash, commit *Commit) error {
-	return r.update(ctx, &packp.Command{Name: plumbing.NewBranchReferenceName(branch), Old: old, New: commit.Hash}, io.NopCloser(bytes.NewReader(commit.pack)))
+	command := &packp.Command{Name: plumbing.NewBranchReferenceName(branch), Old: old, New: commit.Hash}
+	return r.update(ctx, command, io.NopCloser(bytes.NewReader(commit.pack)))
 }
 
 // Delete removes a branch, provided that it is still at old.
@@ -144,11 +176,7 @@ func (r *Remote) update(ctx context.Context, command *packp.Command, pack io.Rea
 			err = fmt.Errorf("pushing %s: %w", command.Name.Short(), err)
 		}
 	}()
-	session, err := r.transport.NewReceivePackSession(new(r.endpoint), r.login)
-	if err != nil {
-		return err
-	}
-	advertised, err := session.AdvertisedReferencesContext(ctx)
+	session, advertised, err := r.advertisePush(ctx)
 	if err != nil {
 		return err
 	}

@@ -24,11 +24,17 @@ const (
 	MaxDownload = 64 << 20
 	// MaxFile bounds a file that is read.
 	MaxFile = 2 << 20
+	// maxObject bounds any file, since go-git holds each one whole while it indexes a download.
+	maxObject = 64 << 20
+	// maxEntries bounds the files and directories. A few trees that name one another twice can stand for billions.
+	maxEntries = 200_000
+	maxPath    = 4096
 )
 
 var (
-	// ErrTooLarge means that a commit is over MaxDownload.
-	ErrTooLarge = fmt.Errorf("its files come to more than %d MiB compressed", MaxDownload>>20)
+	// ErrTooLarge means that a commit is over MaxDownload, or another limit that its text names.
+	ErrTooLarge = fmt.Errorf("it has more than %d MiB compressed, a file of over %d MiB, or over %d files",
+		MaxDownload>>20, maxObject>>20, maxEntries)
 	// ErrUnreadable means that a path exists, but is no regular file of at most MaxFile. It wraps
 	// errors.ErrUnsupported.
 	ErrUnreadable = fmt.Errorf("it is a link, a submodule or over %d MiB (%w)", MaxFile>>20, errors.ErrUnsupported)
@@ -42,10 +48,24 @@ type Snapshot struct {
 	pack  *packfile.Packfile
 	root  plumbing.Hash
 	files map[string]object.TreeEntry
+	// entries counts the files and directories.
+	entries int
 }
 
 // Download returns the snapshot of a branch's latest commit. The caller must close it.
-func (r *Remote) Download(ctx context.Context, commit plumbing.Hash) (_ *Snapshot, err error) {
+func (r *Remote) Download(ctx context.Context, commit plumbing.Hash) (*Snapshot, error) {
+	s, err := r.download(ctx, wanted{commit: commit, depth: 1})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.open(commit); err != nil {
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+// download returns a snapshot that has the pack, and has yet to open a commit.
+func (r *Remote) download(ctx context.Context, want wanted) (_ *Snapshot, err error) {
 	file, err := os.CreateTemp("", "ownerfix-*.pack")
 	if err != nil {
 		return nil, err
@@ -59,7 +79,7 @@ func (r *Remote) Download(ctx context.Context, commit plumbing.Hash) (_ *Snapsho
 	if err := os.Remove(file.Name()); err != nil {
 		return nil, err
 	}
-	err = r.fetch(ctx, commit, func(pack io.Reader) error {
+	err = r.fetch(ctx, want, func(pack io.Reader) error {
 		size, err := io.Copy(file, io.LimitReader(pack, MaxDownload+1))
 		if size > MaxDownload {
 			return ErrTooLarge
@@ -73,19 +93,40 @@ func (r *Remote) Download(ctx context.Context, commit plumbing.Hash) (_ *Snapsho
 	if err != nil {
 		return nil, err
 	}
-	s := &Snapshot{
-		Hash: commit, files: map[string]object.TreeEntry{},
-		pack: packfile.NewPackfileWithCache(index, nil, privateFile{file}, cache.NewObjectLRU(2*cache.MiByte), 0),
+	pack := packfile.NewPackfileWithCache(index, nil, privateFile{file}, cache.NewObjectLRU(2*cache.MiByte), 0)
+	return &Snapshot{pack: pack}, nil
+}
+
+// open lists a commit's files.
+func (s *Snapshot) open(hash plumbing.Hash) error {
+	var commit object.Commit
+	if err := s.decode(hash, &commit); err != nil {
+		return err
 	}
-	var tip object.Commit
-	if err := s.decode(commit, &tip); err != nil {
-		return nil, err
+	s.Hash, s.root, s.files = hash, commit.TreeHash, map[string]object.TreeEntry{}
+	return s.walk("", s.root)
+}
+
+// checkSizes reads a pack's headers, which say how large each object is before anything inflates it.
+func checkSizes(file *os.File) error {
+	scanner := packfile.NewScanner(io.NewSectionReader(file, 0, MaxDownload))
+	_, count, err := scanner.Header()
+	if count > 2*maxEntries {
+		return ErrTooLarge
 	}
-	s.root = tip.TreeHash
-	return s, s.walk("", s.root)
+	for ; err == nil && count > 0; count-- {
+		var header *packfile.ObjectHeader
+		if header, err = scanner.NextObjectHeader(); err == nil && header.Length > maxObject {
+			return ErrTooLarge
+		}
+	}
+	return err
 }
 
 func indexPack(file *os.File) (*idxfile.MemoryIndex, error) {
+	if err := checkSizes(file); err != nil {
+		return nil, err
+	}
 	if _, err := file.Seek(0, io.SeekStart); err != nil {
 		return nil, err
 	}
@@ -118,6 +159,9 @@ func (s *Snapshot) walk(dir string, hash plumbing.Hash) error {
 	var tree object.Tree
 	if err := s.decode(hash, &tree); err != nil {
 		return err
+	}
+	if s.entries += len(tree.Entries); s.entries > maxEntries || len(dir) > maxPath {
+		return ErrTooLarge
 	}
 	for _, entry := range tree.Entries {
 		if entry.Mode != filemode.Dir {
