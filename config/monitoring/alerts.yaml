@@ -64,6 +64,18 @@ spec:
         summary: ownerfix cannot open or update pull requests.
         description: "The policy's GitReady condition names the cause: oc describe remediationpolicies.ownerfix.io cluster"
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixGitFailing.md
+    - alert: OwnerfixMergeNotApplied
+      # The controller has already waited for an hour.
+      expr: max by (namespace) (ownerfix_pull_requests_not_applied) > 0
+      for: 5m
+      labels:
+        severity: warning
+      annotations:
+        summary: A merged pull request has not reached the cluster in an hour.
+        description: >-
+          The sync may be failing or suspended, this cluster may not apply spec.git.path, or the GitOps tool may not
+          write the rule, which a namespace-scoped Argo CD never may.
+        runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixMergeNotApplied.md
     - alert: OwnerfixDenialsDropped
       # A full Denial and an overlong line are ordinary, and seldom hide a missing permission.
       expr: sum by (namespace, limit) (increase(ownerfix_dropped_total{limit!~"children|line_length"}[10m])) > 0

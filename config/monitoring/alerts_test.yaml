@@ -94,6 +94,20 @@ tests:
   - expr: ALERTS{alertname="OwnerfixGitFailing", alertstate="firing"}
     eval_time: 60m
     exp_samples: []
+- name: a merge arrives late
+  interval: 1m
+  input_series:
+  - series: ownerfix_pull_requests_not_applied
+    values: 0x10 1x20 0x10
+  promql_expr_test:
+  - expr: ALERTS{alertname="OwnerfixMergeNotApplied", alertstate="firing"}
+    eval_time: 20m
+    exp_samples:
+    - labels: ALERTS{alertname="OwnerfixMergeNotApplied", alertstate="firing", severity="warning"}
+      value: 1
+  - expr: ALERTS{alertname="OwnerfixMergeNotApplied", alertstate="firing"}
+    eval_time: 40m
+    exp_samples: []
 - name: one burst is no alert
   interval: 1m
   input_series:

@@ -41,6 +41,9 @@
   - title: Pull requests to review
     kind: stat
     query: max(ownerfix_pull_requests{state="Open"})
+  - title: Merged, not applied in an hour
+    kind: stat
+    query: max(ownerfix_pull_requests_not_applied)
   - title: Ambiguous Denials
     kind: stat
     query: max(ownerfix_denial_objects{state="Ambiguous"})

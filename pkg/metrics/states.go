@@ -31,6 +31,7 @@ func (States) Describe(descs chan<- *prometheus.Desc) {
 	descs <- denialInfoDesc
 	descs <- omittedDesc
 	descs <- pullRequestsDesc
+	descs <- notAppliedDesc
 	descs <- gitFailingDesc
 }
 
