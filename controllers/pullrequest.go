@@ -10,6 +10,7 @@ import (
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -82,12 +83,15 @@ func (r *pullRequestReconciler) Reconcile(ctx context.Context, req reconcile.Req
 		}
 		bounded, cancel := context.WithTimeout(ctx, forgeTimeout)
 		defer cancel()
-		outcome = r.syncer.Sync(bounded, target, proposals)
+		outcome = r.syncer.SyncWithNamespaces(bounded, target, proposals, func(name string) bool {
+			return !apierrors.IsNotFound(r.client.Get(ctx, client.ObjectKey{Name: name}, cluster.NamespaceMetadata()))
+		})
 	}
 	if ctx.Err() != nil {
 		return reconcile.Result{}, nil
 	}
-	return result(outcome.Wait, errors.Join(r.writeStatuses(ctx, remediations.Items, outcome.Statuses), r.writeGitReady(ctx, &policy, outcome.Failure)))
+	return result(outcome.Wait, errors.Join(
+		r.writeStatuses(ctx, remediations.Items, outcome.Statuses), r.writeGitReady(ctx, &policy, outcome.Failure)))
 }
 
 func (r *pullRequestReconciler) target(ctx context.Context, policy *v1alpha1.RemediationPolicy) (gitops.Target, error) {

@@ -1,6 +1,7 @@
 package controllers
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -30,8 +31,14 @@ func (r *pullRequestReconciler) writeStatuses(ctx context.Context, remediations 
 		updated.Status.PullRequest = after.DeepCopy()
 		err := r.client.Status().Patch(ctx, updated, client.MergeFrom(stored))
 		errs = append(errs, client.IgnoreNotFound(err))
-		if err == nil && after != nil && after.State != v1alpha1.PullRequestPending && (before == nil || before.State != after.State) {
-			r.record(updated, corev1.EventTypeNormal, "PullRequest"+string(after.State), strings.TrimSpace(after.URL+" "+after.Message))
+		if err != nil || after == nil {
+			continue
+		}
+		before, note := cmp.Or(before, &v1alpha1.PullRequestStatus{}), strings.TrimSpace(after.URL+" "+after.Message)
+		if after.Reason != "" && after.Reason != before.Reason {
+			r.record(updated, corev1.EventTypeWarning, "PullRequest"+after.Reason, note)
+		} else if after.State != v1alpha1.PullRequestPending && after.State != before.State {
+			r.record(updated, corev1.EventTypeNormal, "PullRequest"+string(after.State), note)
 		}
 	}
 	return errors.Join(errs...)

@@ -2,30 +2,22 @@ package gitops
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
-	"maps"
-	"slices"
-	"strings"
+	"errors"
 
 	"github.com/go-git/go-git/v5/plumbing"
-	"github.com/go-git/go-git/v5/plumbing/object"
-)
 
-const (
-	authorName  = "ownerfix"
-	authorEmail = "ownerfix@noreply.invalid"
-	// changeTrailer ends a commit's message with the digest of the files that it writes.
-	changeTrailer = "\nOwnerfix-Change: "
+	"github.com/ownerfix/ownerfix/pkg/gitops/repository"
 )
 
 // tip is a branch's latest commit. The zero value is a branch that does not exist.
 type tip struct {
-	hash, parent plumbing.Hash
-	// change is the digest in its trailer.
-	change string
-	// edited is true unless ownerfix both wrote and committed it.
+	hash plumbing.Hash
+	// parent is zero unless the tip is ownerfix's commit itself.
+	parent plumbing.Hash
+	// trailers and style are those of ownerfix's commit on the branch.
+	trailers
+	style style
+	// edited is true if the branch holds a person's work.
 	edited bool
 }
 
@@ -41,35 +33,64 @@ func (p *pass) tip(ctx context.Context, branch string) (tip, error) {
 	if err != nil {
 		return tip{}, err
 	}
-	found := tip{hash: hash, edited: true}
-	if _, change, ok := strings.Cut(commit.Message, changeTrailer); ok && commit.Author.Email == authorEmail && commit.Committer.Email == authorEmail && commit.NumParents() == 1 {
-		found = tip{hash: hash, parent: commit.ParentHashes[0], change: strings.TrimSpace(change)}
+	found := tip{hash: hash, trailers: readTrailers(commit.Message), style: styleOf(commit)}
+	isSingle := commit.NumParents() == 1
+	// An amend and a rebase both keep the author, and set the committer.
+	isUntouched := commit.Author.Email == commit.Committer.Email && commit.Author.When.Equal(commit.Committer.When)
+	switch email := commit.Author.Email; {
+	case isSingle && found.content == "":
+		found.edited = true
+	case isSingle && isUntouched && (email == defaultAuthorEmail || email == p.author().Email):
+		found.parent = commit.ParentHashes[0]
+	case isSingle && !isUntouched && found.base == commit.ParentHashes[0].String():
+		found.edited = true
+	default:
+		if found, err = p.inspect(ctx, hash); err != nil {
+			return tip{}, err
+		}
 	}
 	p.tips[branch] = found
 	return found, nil
 }
 
+// inspect tells a forge's "Update branch" or "Rebase" from a person's work, by whether the branch still makes the
+// change that ownerfix's commit describes, and no other.
+func (p *pass) inspect(ctx context.Context, hash plumbing.Hash) (tip, error) {
+	work, err := p.git.Work(ctx, hash, p.heads[p.base])
+	if errors.Is(err, repository.ErrTangled) || errors.Is(err, repository.ErrTooLarge) {
+		return tip{hash: hash, edited: true}, nil
+	} else if err != nil || work.Commit == nil {
+		return tip{hash: hash}, err
+	}
+	found := tip{hash: hash, trailers: readTrailers(work.Commit.Message), style: styleOf(work.Commit)}
+	content := contentDigest(work.After)
+	// Where the base has changed one of the files, only the added and removed lines can be compared.
+	hasNewBase := work.Commit.Hash != hash || found.base != work.Commit.ParentHashes[0].String()
+	found.edited = found.content != content && (!hasNewBase || found.lines != linesDigest(work.Before, work.After))
+	found.content = content
+	return found, nil
+}
+
 // push replaces the branch with one commit on top of the base.
-func (p *pass) push(ctx context.Context, branch string, t text) error {
-	change := digest(t.Change.Files)
-	commit, err := p.snapshot.Commit(t.Change.Files,
-		object.Signature{Name: authorName, Email: authorEmail, When: p.clock.Now()}, t.commitMessage()+changeTrailer+change+"\n")
+func (p *pass) push(ctx context.Context, d *draft) error {
+	author := p.author()
+	author.When = p.clock.Now()
+	written := d.trailers
+	written.base = p.snapshot.Hash.String()
+	message := d.title + "\n\n" + d.explanation + "\n\n" + written.String() + p.signOff()
+	commit, err := p.snapshot.SignedCommit(d.files, author, message, p.signer)
 	if err != nil {
 		return err
 	}
-	if err := p.git.Push(ctx, branch, p.heads[branch], commit); err != nil {
+	if err := p.git.Push(ctx, d.branch, p.heads[d.branch], commit); err != nil {
 		return err
 	}
-	p.tips[branch] = tip{hash: commit.Hash, parent: p.snapshot.Hash, change: change}
+	p.heads[d.branch] = commit.Hash
+	p.tips[d.branch] = tip{hash: commit.Hash, parent: p.snapshot.Hash, trailers: written, style: p.style(d.title)}
 	return nil
 }
 
-// digest covers the files' whole content. So it changes when the base changes one of them, which is
-// the only way to a conflict, and stays when the base changes anything else.
-func digest(files map[string][]byte) string {
-	sum := sha256.New()
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		fmt.Fprintf(sum, "%q %x\n", name, sha256.Sum256(files[name]))
-	}
-	return hex.EncodeToString(sum.Sum(nil)[:16])
+// isCurrent reports whether a branch has a draft's commit, or one that differs only in its base.
+func (p *pass) isCurrent(head tip, d *draft) bool {
+	return head.content == d.trailers.content && head.style == p.style(d.title)
 }

@@ -36,7 +36,16 @@ type Forge interface {
 	Comment(ctx context.Context, number int64, text string) error
 }
 
-func newForge(provider v1alpha1.GitProvider, address forge.Address, credentials forge.Credentials, client *http.Client) (Forge, error) {
+// forgeClient is all that a pass asks of a forge.
+type forgeClient interface {
+	Forge
+	Review(ctx context.Context, number int64) (forge.Review, error)
+	Label(ctx context.Context, number int64, labels []string) error
+}
+
+func newForge(
+	provider v1alpha1.GitProvider, address forge.Address, credentials forge.Credentials, client *http.Client,
+) (forgeClient, error) {
 	switch provider {
 	case v1alpha1.ProviderGitHub:
 		return github.New(address, credentials, client)
@@ -61,12 +70,17 @@ type connection struct {
 	settings
 	address forge.Address
 	client  *http.Client
-	forge   Forge
+	forge   forgeClient
+	// signer is nil unless the Secret has a key.
+	signer repository.Signer
 	// user and password were last used for Git.
 	user, password string
+	canPush        bool
 
 	snapshot *repository.Snapshot
-	index    *manifest.Index
+	planner  *manifest.Planner
+	// plans holds the last pass's changes, by their request.
+	plans    map[string]*manifest.Change
 	loadedAt time.Time
 	// tooLarge is a commit that is not worth downloading again.
 	tooLarge plumbing.Hash
@@ -75,6 +89,16 @@ type connection struct {
 	history map[string]past
 	// explained holds the pull requests that have their parting comment, but have yet to be closed.
 	explained map[int64]bool
+	// unlabelled holds those that are open, but have yet to get their labels.
+	unlabelled map[int64]bool
+	// roleNamespaces are those in which ownerfix's files gave this cluster a Role, when the base was last read.
+	roleNamespaces []string
+	// knowsRoles is false until they have been read from a base that is later than the last merge.
+	knowsRoles bool
+	// hadOpen is true if the last pass saw an open pull request.
+	hadOpen bool
+	// idle is true when the last pass left nothing to follow.
+	idle bool
 	// pause holds everything back, and pauses one branch each.
 	pause  pause
 	pauses map[string]pause
@@ -87,8 +111,16 @@ type past struct {
 }
 
 func connect(s settings) (*connection, error) {
-	c := &connection{settings: s, tips: map[string]tip{}, history: map[string]past{}, explained: map[int64]bool{}, pauses: map[string]pause{}}
+	c := &connection{
+		settings: s, tips: map[string]tip{}, history: map[string]past{}, pauses: map[string]pause{},
+		explained: map[int64]bool{}, unlabelled: map[int64]bool{},
+	}
 	var err error
+	if key := s.credentials.SigningKey; key != "" {
+		if c.signer, err = repository.NewSigner(key, s.credentials.Passphrase); err != nil {
+			return nil, forge.InvalidKey(forge.KeySigning, err.Error())
+		}
+	}
 	if c.address, err = forge.ParseAddress(s.spec.URL); err != nil {
 		return nil, err
 	}
@@ -109,13 +141,14 @@ func (c *connection) remote(ctx context.Context) (remote *repository.Remote, err
 	return repository.NewRemote(c.address.CloneURL(), c.client, c.user, c.password)
 }
 
-// load makes the snapshot and the index those of the commit.
+// load makes the snapshot and the planner those of the commit.
 func (c *connection) load(ctx context.Context, remote *repository.Remote, commit plumbing.Hash, now time.Time) error {
 	if c.snapshot != nil && c.snapshot.Hash == commit {
 		return nil
 	}
 	c.release()
-	tooLarge := forge.Fail(v1alpha1.ReasonRepositoryTooLarge, fmt.Sprintf("Cannot use the branch, as %v. Use a smaller repository for RBAC.", repository.ErrTooLarge))
+	tooLarge := forge.Fail(v1alpha1.ReasonRepositoryTooLarge,
+		fmt.Sprintf("Cannot use the branch, as %v. Use a smaller repository for RBAC.", repository.ErrTooLarge))
 	if c.tooLarge == commit {
 		return tooLarge
 	}
@@ -127,24 +160,35 @@ func (c *connection) load(ctx context.Context, remote *repository.Remote, commit
 		return fmt.Errorf("downloading the repository: %w", err)
 	}
 	c.snapshot, c.loadedAt = snapshot, now
-	if c.index, err = manifest.NewIndex(snapshot.Paths(), snapshot.Read); err != nil {
+	index, err := manifest.NewIndex(snapshot.Paths(), snapshot.Read)
+	if err != nil {
 		c.release()
+		return err
 	}
-	return err
+	site := manifest.Site{
+		Dir: manifest.CleanDir(c.spec.Path), Cluster: c.spec.ClusterName, Repository: c.address.Path[len(c.address.Path)-1],
+	}
+	if c.spec.Root != "" {
+		site.Root = manifest.CleanDir(c.spec.Root)
+	}
+	c.planner, c.plans = index.For(site), map[string]*manifest.Change{}
+	c.roleNamespaces = c.planner.Namespaces()
+	return nil
 }
 
 func (c *connection) release() {
 	if c.snapshot != nil {
 		_ = c.snapshot.Close() // it was only read
 	}
-	c.snapshot, c.index = nil, nil
+	c.snapshot, c.planner, c.plans = nil, nil, nil
 }
 
 // explain turns any error into a Failure that is fit for a log and a status. Servers and proxies
 // have been known to quote a request's credentials in their answer.
 func (c *connection) explain(err error) *forge.Failure {
 	failure := *asFailure(err)
-	for _, secret := range []string{base64.StdEncoding.EncodeToString([]byte(c.user + ":" + c.password)), c.password, c.credentials.Token} {
+	basic := base64.StdEncoding.EncodeToString([]byte(c.user + ":" + c.password))
+	for _, secret := range []string{basic, c.password, c.credentials.Token} {
 		if secret != "" {
 			failure.Message = strings.ReplaceAll(failure.Message, secret, "[redacted]")
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +24,10 @@ import (
 type pass struct {
 	*connection
 	identity v1alpha1.ClusterIdentity
-	clock    clock.PassiveClock
-	period   time.Duration
+	// exists is nil where namespaces are not watched.
+	exists func(namespace string) bool
+	clock  clock.PassiveClock
+	period time.Duration
 
 	git *repository.Remote
 	// base is the branch to merge into.
@@ -32,6 +35,10 @@ type pass struct {
 	heads map[string]plumbing.Hash
 	// open holds this cluster's open pull requests by branch.
 	open map[string]forge.PullRequest
+	// crowded counts, for each file, the pull requests so far in this pass that edit it.
+	crowded map[string]int
+	// planned becomes the connection's plans.
+	planned map[string]*manifest.Change
 
 	statuses map[string]*v1alpha1.PullRequestStatus
 	// failure is the first that concerns one branch only.
@@ -50,17 +57,24 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 	if err := p.readPullRequests(ctx, byBranch); err != nil {
 		return err
 	}
-	// Withdrawing comes first, as it makes room under the limit.
+	sawOpen := len(p.open) > 0
+	p.crowded, p.planned = map[string]int{}, map[string]*manifest.Change{}
+	removal, err := p.removeDeletedNamespaces(ctx)
+	if err != nil {
+		return err
+	}
+	// Withdrawing comes before proposing, as it makes room under the limit.
 	for _, branch := range slices.Sorted(maps.Keys(p.open)) {
 		proposal := cmp.Or(byBranch[branch], &Proposal{})
-		if len(proposal.Needed) > 0 {
+		if len(proposal.Needed) > 0 || p.isRemoval(branch) {
 			continue
 		}
-		if err := p.attempt(branch, nil, func() error { return p.withdraw(ctx, branch, cmp.Or(proposal.Moot, mootGone)) }); err != nil {
+		withdraw := func() error { return p.withdraw(ctx, branch, cmp.Or(proposal.Moot, mootGone)) }
+		if err := p.attempt(branch, nil, withdraw); err != nil {
 			return err
 		}
 	}
-	for _, proposal := range proposals {
+	for _, proposal := range p.openFirst(proposals) {
 		p.noteOutcome(proposal)
 		if len(proposal.Needed) == 0 {
 			continue
@@ -69,8 +83,29 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 			return err
 		}
 	}
-	p.forgetAllBut(byBranch)
+	// The branches are read before the pull requests, so a merge that this pass has seen may be missing from its base.
+	sawOpen = sawOpen || len(p.open) > 0
+	p.knowsRoles, p.hadOpen, p.plans = !sawOpen && !p.hadOpen, sawOpen, p.planned
+	p.forget(func(branch string) bool {
+		return byBranch[branch] == nil && p.open[branch].Number == 0 && branch != removal
+	})
 	return nil
+}
+
+// hasWork reports whether there is anything to propose or follow.
+func (p *pass) hasWork(proposals []*Proposal) bool {
+	return len(p.deletedNamespaces()) > 0 || slices.ContainsFunc(proposals, func(proposal *Proposal) bool {
+		return len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)
+	})
+}
+
+// openFirst puts those with a pull request first, oldest first, so that a new one never takes another's place in a file.
+func (p *pass) openFirst(proposals []*Proposal) []*Proposal {
+	number := map[*Proposal]int64{}
+	for _, proposal := range proposals {
+		number[proposal] = cmp.Or(p.open[p.branch(proposal)].Number, math.MaxInt64)
+	}
+	return slices.SortedStableFunc(slices.Values(proposals), func(a, b *Proposal) int { return cmp.Compare(number[a], number[b]) })
 }
 
 func (p *pass) prefix() string { return "ownerfix/" + p.spec.ClusterName + "/" }
@@ -83,17 +118,35 @@ func (p *pass) readBranches(ctx context.Context) (err error) {
 	if p.git, err = p.remote(ctx); err != nil {
 		return err
 	}
-	if p.heads, p.base, err = p.git.Branches(ctx); err != nil {
+	if p.heads, p.base, err = p.git.Branches(ctx); errors.Is(err, repository.ErrSHA256) {
+		return forge.Fail(v1alpha1.ReasonRepositoryUnsupported,
+			"The repository names its objects with SHA-256, which ownerfix cannot read. Use a SHA-1 repository for RBAC.")
+	} else if err != nil {
 		return err
 	}
 	switch p.base = cmp.Or(p.spec.Branch, p.base); {
 	case p.base == "":
-		return forge.Fail(v1alpha1.ReasonBranchNotFound, "The repository has no default branch. Push a first commit, or set spec.git.branch.")
+		return forge.Fail(v1alpha1.ReasonBranchNotFound,
+			"The repository has no default branch. Push a first commit, or set spec.git.branch.")
 	case p.heads[p.base].IsZero():
-		return forge.Fail(v1alpha1.ReasonBranchNotFound, fmt.Sprintf("The repository has no branch %q. Create it, or correct spec.git.branch.", p.base))
+		return forge.Fail(v1alpha1.ReasonBranchNotFound,
+			fmt.Sprintf("The repository has no branch %q. Create it, or correct spec.git.branch.", p.base))
 	default:
+		return p.checkPush(ctx)
+	}
+}
+
+// checkPush finds a token that can only read before the first pull request needs it.
+func (p *pass) checkPush(ctx context.Context) error {
+	if p.canPush {
 		return nil
 	}
+	err := p.git.CheckPush(ctx)
+	if p.canPush = err == nil; err != nil && asFailure(err).Reason == v1alpha1.ReasonUnauthorized {
+		return forge.Fail(v1alpha1.ReasonUnauthorized,
+			"The credentials can only read the repository, and cannot push to it. "+asFailure(err).Message)
+	}
+	return err
 }
 
 // readPullRequests lists the open ones, and looks up the past of the other branches that matter.
@@ -112,14 +165,19 @@ func (p *pass) readPullRequests(ctx context.Context, proposals map[string]*Propo
 	}
 	var unknown []string
 	for branch, proposal := range proposals {
-		_, isOpen := p.open[branch]
-		known, isKnown := p.history[branch]
-		isStale := known.Number != 0 && p.clock.Since(known.readAt) >= slowFactor*p.period
-		if !isOpen && (!isKnown || isStale) && (len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)) {
+		matters := len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)
+		if matters && p.needsLookUp(branch) {
 			unknown = append(unknown, branch)
 		}
 	}
 	return p.lookUp(ctx, unknown...)
+}
+
+// needsLookUp reports whether a branch has no open pull request, and its past is unknown or may have changed.
+func (p *pass) needsLookUp(branch string) bool {
+	_, isOpen := p.open[branch]
+	known, isKnown := p.history[branch]
+	return !isOpen && (!isKnown || (known.Number != 0 && p.clock.Since(known.readAt) >= slowFactor*p.period))
 }
 
 // lookUp reads the latest pull request of each branch afresh.
@@ -173,8 +231,7 @@ func (p *pass) attempt(branch string, waiting []*v1alpha1.Remediation, work func
 	return nil
 }
 
-func (p *pass) forgetAllBut(proposals map[string]*Proposal) {
-	isOver := func(branch string) bool { return proposals[branch] == nil && p.open[branch].Number == 0 }
+func (p *pass) forget(isOver func(branch string) bool) {
 	maps.DeleteFunc(p.history, func(branch string, _ past) bool { return isOver(branch) })
 	maps.DeleteFunc(p.tips, func(branch string, _ tip) bool { return isOver(branch) })
 	maps.DeleteFunc(p.pauses, func(branch string, _ pause) bool { return isOver(branch) })

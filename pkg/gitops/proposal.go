@@ -20,7 +20,7 @@ type Proposal struct {
 	Account v1alpha1.ServiceAccountReference
 	// Permission has no resource names.
 	Permission v1alpha1.Permission
-	// Needed are the Remediations that belong in a pull request, and Settled the others.
+	// Needed are the Remediations that belong in a pull request, and Settled those that do not.
 	Needed, Settled []*v1alpha1.Remediation
 	// Moot says why no pull request is needed, in case none is.
 	Moot string
@@ -30,18 +30,25 @@ type Proposal struct {
 
 // Why a pull request is withdrawn.
 const (
-	mootGone      = "Its Remediation is gone: somebody deleted it, or the account or its namespace."
-	mootDisproved = "The owner was a guess, and it is disproved: the write was still refused with this permission in place."
-	mootCovered   = "Other RBAC in the cluster now gives the permission."
-	mootRejected  = "A person rejected its Remediation."
-	mootIgnored   = "The policy now ignores this account."
-	mootBlocked   = "The account, its namespace or the resource no longer exists."
-	mootHeld      = "The repository already holds the permission."
-	mootRebased   = "The policy now names another branch to merge into."
+	mootGone       = "Its Remediation is gone: somebody deleted it, or the account or its namespace."
+	mootDisproved  = "The owner was a guess, and it is disproved: the write was still refused with this permission in place."
+	mootSuperseded = "The owner was a guess, and another permission explains the refusals better."
+	mootCovered    = "Other RBAC in the cluster now gives the permission."
+	mootRejected   = "A person rejected its Remediation."
+	mootIgnored    = "The policy now ignores this account."
+	mootBlocked    = "The account, its namespace or the resource no longer exists."
+	mootHeld       = "The repository already holds the permission."
+	mootRebased    = "The policy now names another branch to merge into."
+	mootUnproved   = "Building the repository shows that its change is not good, and no other is. The Remediation says why."
+	mootOutdated   = "What it should change is no longer what was approved, so a new pull request asks again."
+	mootNoRemoval  = "The deleted namespaces that have a Role of ownerfix's are no longer these."
 )
 
-// Gather groups the Remediations, in the order in which they get a pull request. The Denials tell which guesses were disproved.
-func Gather(remediations []v1alpha1.Remediation, denials []v1alpha1.Denial, mode func(v1alpha1.ServiceAccountReference) v1alpha1.Mode) []*Proposal {
+// Gather groups the Remediations, in the order in which they get a pull request. The Denials tell of disproved guesses
+// whose Remediation is gone.
+func Gather(
+	remediations []v1alpha1.Remediation, denials []v1alpha1.Denial, mode func(v1alpha1.ServiceAccountReference) v1alpha1.Mode,
+) []*Proposal {
 	var proposals []*Proposal
 	byName := map[string]*Proposal{}
 	find := func(account v1alpha1.ServiceAccountReference, permission v1alpha1.Permission) *Proposal {
@@ -95,10 +102,16 @@ func takeTurns(proposals []*Proposal) []*Proposal {
 }
 
 func whyMoot(r *v1alpha1.Remediation, mode v1alpha1.Mode) string {
-	impossible := []string{v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing, v1alpha1.ReasonWrongScope}
+	impossible := []string{
+		v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing, v1alpha1.ReasonWrongScope,
+	}
 	switch {
 	case r.Spec.Approval == v1alpha1.Rejected || r.Status.State == v1alpha1.StateRejected:
 		return mootRejected
+	case r.Status.Verdict == v1alpha1.Disproved:
+		return mootDisproved
+	case r.Status.Verdict == v1alpha1.Superseded:
+		return mootSuperseded
 	case r.Status.State == v1alpha1.StateCovered:
 		return mootCovered
 	case mode == v1alpha1.ModeIgnore:
@@ -135,11 +148,14 @@ func disproved(d *v1alpha1.Denial) (permissions []v1alpha1.Permission) {
 func scopes(remediations []*v1alpha1.Remediation) map[string][]string {
 	found := map[string][]string{}
 	for _, r := range remediations {
-		found[r.Spec.Namespace] = slices.Compact(slices.Sorted(slices.Values(slices.Concat(found[r.Spec.Namespace], r.Spec.Permission.ResourceNames))))
+		names := slices.Concat(found[r.Spec.Namespace], r.Spec.Permission.ResourceNames)
+		found[r.Spec.Namespace] = slices.Compact(slices.Sorted(slices.Values(names)))
 	}
 	// A cluster-wide grant makes the same one in a namespace redundant.
-	if everywhere, clusterWide := found[""]; clusterWide {
-		maps.DeleteFunc(found, func(namespace string, names []string) bool { return namespace != "" && slices.Equal(names, everywhere) })
+	if clusterWideNames, isClusterWide := found[""]; isClusterWide {
+		maps.DeleteFunc(found, func(namespace string, names []string) bool {
+			return namespace != "" && slices.Equal(names, clusterWideNames)
+		})
 	}
 	return found
 }

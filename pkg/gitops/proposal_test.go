@@ -16,10 +16,13 @@ func TestGatherTellsWhatIsNeeded(t *testing.T) {
 		reason   string
 		approval v1alpha1.Approval
 		mode     v1alpha1.Mode
+		verdict  v1alpha1.Verdict
 		moot     string
 	}{
 		{state: v1alpha1.StateProposed},
-		{state: v1alpha1.StateRecovered},
+		{state: v1alpha1.StateRecovered, verdict: v1alpha1.Confirmed},
+		{state: v1alpha1.StateGranted, approval: v1alpha1.Approved, verdict: v1alpha1.Disproved, moot: mootDisproved},
+		{state: v1alpha1.StateProposed, verdict: v1alpha1.Superseded, moot: mootSuperseded},
 		{state: v1alpha1.StateBlocked, reason: v1alpha1.ReasonWriteRefused},
 		{state: v1alpha1.StateBlocked, reason: v1alpha1.ReasonWrongScope, moot: mootBlocked},
 		{state: v1alpha1.StateBlocked, reason: v1alpha1.ReasonAccountMissing, moot: mootBlocked},
@@ -29,7 +32,7 @@ func TestGatherTellsWhatIsNeeded(t *testing.T) {
 		{state: v1alpha1.StateGranted, mode: v1alpha1.ModeIgnore, moot: mootIgnored},
 	} {
 		r, unjudged := exampleText().Missing[0], v1alpha1.Remediation{}
-		r.Spec.Approval, r.Status.State = test.approval, test.state
+		r.Spec.Approval, r.Status.State, r.Status.Verdict = test.approval, test.state, test.verdict
 		r.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionGranted, Reason: test.reason}}
 		proposals := Gather([]v1alpha1.Remediation{*r, unjudged}, nil, func(v1alpha1.ServiceAccountReference) v1alpha1.Mode { return test.mode })
 		require.Len(t, proposals, 1)

@@ -2,8 +2,9 @@ package gitops
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"path"
+	"maps"
 	"slices"
 	"strings"
 
@@ -11,20 +12,6 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 	"github.com/ownerfix/ownerfix/pkg/gitops/manifest"
 )
-
-// A closed pull request is a person's no unless its title has one of these tags.
-const (
-	tagWithdrawn = "[withdrawn]"
-	tagRetry     = "[retry]"
-)
-
-func hasTag(pr forge.PullRequest, tag string) bool {
-	return strings.Contains(strings.ToLower(pr.Title), tag)
-}
-
-func isDeclined(pr forge.PullRequest) bool {
-	return pr.State == forge.Closed && !hasTag(pr, tagWithdrawn) && !hasTag(pr, tagRetry)
-}
 
 // propose opens the pull request, or keeps it current.
 func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
@@ -38,13 +25,12 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	if isOpen && p.heads[branch].IsZero() {
 		return nil
 	}
-	change, missing, held, err := p.plan(ctx, proposal)
+	missing, held, err := p.sortOut(ctx, proposal)
 	if err != nil {
 		return err
 	}
 	if isOpen && len(missing) == 0 {
-		// A forge moves the base before it marks a pull request as merged.
-		if p.clock.Since(p.loadedAt) < p.period {
+		if p.hasJustLoaded() {
 			return nil
 		}
 		return p.withdraw(ctx, branch, mootHeld)
@@ -53,8 +39,7 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	switch {
 	case len(missing) == 0:
 		return nil
-	// A forge acts on a deleted branch a little later, and would close the successor as if a person had.
-	case !isOpen && p.clock.Since(p.history[branch].ClosedAt).Abs() < p.period:
+	case !isOpen && p.hasJustClosed(branch):
 		p.set(v1alpha1.PullRequestPending, "", messageWaiting, missing...)
 		return nil
 	case !isOpen && len(p.open) >= int(p.spec.MaxOpen):
@@ -67,85 +52,150 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	case err != nil:
 		return err
 	case head.edited && isOpen:
-		return p.leaveAlone(ctx, pr, missing)
+		return p.leaveAlone(ctx, pr, head, missing, messageEdited)
 	case head.edited:
 		p.set(v1alpha1.PullRequestPending, "", fmt.Sprintf(messageBranchTaken, branch), missing...)
 		return nil
 	case isOpen && pr.Base != p.base:
 		return p.withdraw(ctx, branch, mootRebased)
 	}
-	return p.publish(ctx, head, text{Proposal: proposal, Missing: missing, Change: change, Cluster: p.spec.ClusterName, Identity: p.identity})
+	return p.offer(ctx, proposal, head, missing)
 }
 
-// plan returns the change, the Remediations that it is for, and those that the repository holds already.
-func (p *pass) plan(ctx context.Context, proposal *Proposal) (change *manifest.Change, missing, held []*v1alpha1.Remediation, err error) {
+// sortOut returns the Remediations that need a change, and those that the repository holds already.
+func (p *pass) sortOut(ctx context.Context, proposal *Proposal) (missing, held []*v1alpha1.Remediation, err error) {
 	wanted := slices.DeleteFunc(slices.Clone(proposal.Needed), p.awaitsRollout)
 	if len(wanted) == 0 {
-		return nil, nil, nil, nil
+		return nil, nil, nil
 	}
 	if err := p.load(ctx, p.git, p.heads[p.base], p.clock.Now()); err != nil {
-		return nil, nil, nil, err
+		return nil, nil, err
 	}
-	request := manifest.Request{
-		Account: proposal.Account, Permission: proposal.Permission, Scopes: scopes(wanted),
-		OwnRoles: proposal.OwnRoles, Dir: path.Join(".", path.Clean("/"+p.spec.Path)),
-	}
-	if change, err = p.index.Plan(request); err != nil {
-		return nil, nil, nil, err
-	}
-	for _, r := range wanted {
-		scope := r.Spec.Namespace
-		if _, asked := request.Scopes[scope]; !asked {
-			scope = ""
-		}
-		if slices.Contains(change.Held, scope) {
-			held = append(held, r)
-		} else {
-			missing = append(missing, r)
-		}
-	}
-	return change, missing, held, nil
+	request := p.request(proposal, scopes(wanted))
+	heldScopes, err := p.planner.Held(ctx, request)
+	held, missing = splitByScope(wanted, request.Scopes, heldScopes)
+	return missing, held, err
 }
 
-// publish pushes the change and writes the text, each only if it differs from what is there.
-func (p *pass) publish(ctx context.Context, head tip, t text) error {
-	branch := p.branch(t.Proposal)
+// splitByScope returns the Remediations whose scope among those asked for is chosen, and the others.
+func splitByScope(all []*v1alpha1.Remediation, asked map[string][]string, chosen []string) (in, out []*v1alpha1.Remediation) {
+	for _, r := range all {
+		scope := r.Spec.Namespace
+		if _, found := asked[scope]; !found {
+			scope = ""
+		}
+		if slices.Contains(chosen, scope) {
+			in = append(in, r)
+		} else {
+			out = append(out, r)
+		}
+	}
+	return in, out
+}
+
+// offer publishes the change for as many of the missing Remediations as one can be proved for.
+func (p *pass) offer(ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation) error {
+	branch := p.branch(proposal)
 	pr, isOpen := p.open[branch]
-	// Without a pull request, a commit on an older base may be one that was merged and then reverted.
-	if head.change != digest(t.Change.Files) || (!isOpen && head.parent != p.snapshot.Hash) {
-		if err := p.push(ctx, branch, t); err != nil {
-			return err
+	change, err := p.plan(ctx, proposal, scopes(missing))
+	if err != nil {
+		return err
+	}
+	left, given := splitByScope(missing, scopes(missing), change.Left)
+	obstacle := fmt.Sprintf("%.1000s", oneLine(change.Obstacle))
+	if len(given) == 0 {
+		p.set(v1alpha1.PullRequestPending, "", obstacle, left...)
+		if isOpen {
+			err = p.withdraw(ctx, branch, mootUnproved)
+		}
+		return errors.Join(errors.New(obstacle), err)
+	}
+	p.set(v1alpha1.PullRequestPending, "", obstacle, left...)
+	// This waits, since the change must not be planned again around itself.
+	defer p.noteCrowding(change)
+
+	d, err := p.draft(proposal, given, change, scopes(given))
+	if err != nil {
+		return err
+	}
+	if isOpen && !p.isCurrent(head, d) {
+		review, err := p.forge.Review(ctx, pr.Number)
+		if err != nil {
+			return fmt.Errorf("reading the reviews of %s: %w", pr.URL, err)
+		}
+		if review.Approved {
+			return p.keepAsApproved(ctx, proposal, head, given, review)
 		}
 	}
-	body, stamp := t.body()
-	var err error
-	switch {
-	case !isOpen:
-		// The forge may act on a request whose answer is lost.
-		delete(p.history, branch)
-		if pr, err = p.forge.Create(ctx, forge.PullRequest{Branch: branch, Base: p.base, Title: t.title(), Body: body}); err != nil {
-			return fmt.Errorf("opening the pull request: %w", err)
-		}
-		p.remember(branch, pr)
-	// The stamp stands for the text, which the forge may have tidied and a person may have added to.
-	case !strings.Contains(pr.Body, stamp) || hasTag(pr, tagWithdrawn) || hasTag(pr, tagRetry):
-		pr.Title, pr.Body = t.title(), body
-		if err := p.forge.Update(ctx, pr); err != nil {
-			return fmt.Errorf("updating %s: %w", pr.URL, err)
-		}
+	if err := p.publish(ctx, head, d); err != nil {
+		return err
 	}
-	p.set(v1alpha1.PullRequestOpen, pr.URL, messageOpen, t.Missing...)
+	p.set(v1alpha1.PullRequestOpen, p.open[branch].URL, messageOpen, given...)
 	return nil
 }
 
-// leaveAlone is for a pull request with a person's commit. Namespaces that it lacks wait for the next.
-func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, missing []*v1alpha1.Remediation) error {
+// keepAsApproved never pushes anything but the approved lines, and those only to end a conflict, since a push can
+// dismiss the approval. If they are no longer the right change, a new pull request takes this one's place.
+func (p *pass) keepAsApproved(
+	ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation, review forge.Review,
+) error {
+	branch := p.branch(proposal)
+	// A commit of the first release does not say what it covers.
+	if head.lines == "" {
+		return p.leaveAlone(ctx, p.open[branch], head, missing, messageApproved)
+	}
+	change, err := p.plan(ctx, proposal, head.scopes)
+	if err != nil {
+		return err
+	}
+	d, err := p.draft(proposal, missing, change, head.scopes)
+	if err != nil {
+		return err
+	}
+	if d.trailers.lines != head.lines || !isStillNeeded(head.scopes, missing) {
+		p.set(v1alpha1.PullRequestPending, "", messageWaiting, missing...)
+		return p.withdraw(ctx, branch, mootOutdated)
+	}
+	if review.Conflicts && d.trailers.content != head.content && !p.hasJustLoaded() {
+		if err := p.push(ctx, d); err != nil {
+			return err
+		}
+		logChange(ctx, "Updated a pull request", p.open[branch], head.scopes, "It was in conflict with its base.")
+	}
+	return p.leaveAlone(ctx, p.open[branch], head, missing, messageApproved)
+}
+
+// isStillNeeded reports whether the Remediations ask for every scope and name.
+func isStillNeeded(given map[string][]string, missing []*v1alpha1.Remediation) bool {
+	needed := scopes(missing)
+	for scope, names := range given {
+		if !includes(needed, scope, names) {
+			return false
+		}
+	}
+	return true
+}
+
+// includes reports whether the scopes have all of the names in a namespace, or cluster-wide.
+func includes(scopes map[string][]string, namespace string, names []string) bool {
+	return slices.ContainsFunc([]string{namespace, ""}, func(scope string) bool {
+		has, found := scopes[scope]
+		return found && !slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(has, name) })
+	})
+}
+
+// leaveAlone is for a pull request that takes no more changes. What it lacks waits for the next.
+func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, head tip, missing []*v1alpha1.Remediation, why string) error {
 	for _, r := range missing {
-		if status := *p.statuses[r.Name]; p.showsOpen(r) && status.URL == pr.URL {
-			status.Message = messageEdited
+		switch status := *p.statuses[r.Name]; {
+		case includes(head.scopes, r.Spec.Namespace, r.Spec.Permission.ResourceNames):
+			p.set(v1alpha1.PullRequestOpen, pr.URL, why, r)
+		// Where the commit does not say what it covers, the status does.
+		case len(head.scopes) == 0 && p.showsOpen(r) && status.URL == pr.URL:
+			status.Message = why
 			p.statuses[r.Name] = &status
-		} else {
-			p.set(v1alpha1.PullRequestPending, pr.URL, messageAfterEdited, r)
+		default:
+			p.set(v1alpha1.PullRequestPending, pr.URL, why+messageFollows, r)
 		}
 	}
 	if !hasTag(pr, tagWithdrawn) {
@@ -153,42 +203,50 @@ func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, missing []*
 	}
 	// It is needed again, so closing it would be a no again.
 	pr.Title = strings.TrimSpace(strings.Replace(pr.Title, tagWithdrawn, "", 1))
-	return p.forge.Update(ctx, pr)
+	if err := p.forge.Update(ctx, pr); err != nil {
+		return fmt.Errorf("updating %s: %w", pr.URL, err)
+	}
+	logChange(ctx, "Updated a pull request", pr, scopes(missing), "It is needed again.")
+	return nil
 }
 
-// withdraw closes a pull request with a comment, and deletes its branch. One that a person has
-// committed to gets only the comment and the tag, and one that a person has reopened nothing.
-func (p *pass) withdraw(ctx context.Context, branch, why string) error {
-	pr := p.open[branch]
-	if hasTag(pr, tagWithdrawn) || p.heads[branch].IsZero() {
-		return nil
+func (p *pass) request(proposal *Proposal, scopes map[string][]string) manifest.Request {
+	return manifest.Request{
+		Account: proposal.Account, Permission: proposal.Permission, Scopes: scopes, OwnRoles: proposal.OwnRoles,
+		Crowded: maps.Clone(p.crowded),
 	}
-	head, err := p.tip(ctx, branch)
-	if err != nil {
-		return err
-	}
-	// It may have been merged or declined since it was listed, which the tag must not hide.
-	if err := p.lookUp(ctx, branch); err != nil || p.open[branch].Number != pr.Number {
-		return err
-	}
-	comment := "ownerfix is closing this pull request. " + why + "\n\nIt opens a new one if the permission is needed again."
-	pr.Title, pr.State, pr.ClosedAt = tagWithdrawn+" "+pr.Title, forge.Closed, p.clock.Now()
-	if head.edited {
-		comment, pr.State = "ownerfix no longer needs this pull request. "+why+"\n\nIt stays open because a person has committed to its branch.", forge.Open
-	}
-	if !p.explained[pr.Number] {
-		if err := p.forge.Comment(ctx, pr.Number, comment); err != nil {
-			return fmt.Errorf("commenting on %s: %w", pr.URL, err)
+}
+
+// plan builds only what the last pass has not, at this commit.
+func (p *pass) plan(ctx context.Context, proposal *Proposal, scopes map[string][]string) (_ *manifest.Change, err error) {
+	request := p.request(proposal, scopes)
+	key := fmt.Sprint(request)
+	change := p.plans[key]
+	if change == nil {
+		if change, err = p.planner.Plan(ctx, request); err != nil {
+			return nil, fmt.Errorf("building the repository: %w", err)
 		}
-		p.explained[pr.Number] = true
 	}
-	if err := p.forge.Update(ctx, pr); err != nil {
-		return fmt.Errorf("closing %s: %w", pr.URL, err)
+	p.plans[key], p.planned[key] = change, change
+	return change, nil
+}
+
+func (p *pass) noteCrowding(change *manifest.Change) {
+	for file := range change.Files {
+		if file != change.Added {
+			p.crowded[file]++
+		}
 	}
-	delete(p.explained, pr.Number)
-	p.remember(branch, pr)
-	if head.edited {
-		return nil
+}
+
+func (p *pass) draft(
+	proposal *Proposal, missing []*v1alpha1.Remediation, change *manifest.Change, scopes map[string][]string,
+) (*draft, error) {
+	t := text{Proposal: proposal, Missing: missing, Change: change, Cluster: p.spec.ClusterName, Identity: p.identity}
+	d := &draft{
+		branch: p.branch(proposal), title: t.title(p.titlePrefix()), explanation: explanation,
+		why: "The repository lacks the permission.",
 	}
-	return p.git.Delete(ctx, branch, head.hash)
+	d.body, d.stamp = t.body()
+	return d, p.describe(d, change.Files, scopes)
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/clock"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
@@ -14,18 +15,29 @@ import (
 // the permission. A reviewer may have moved the rule into a chart, which ownerfix cannot read.
 const rolloutTime = 24 * time.Hour
 
+// arrivalTime is how long a GitOps tool may take to apply a merged change before that is reported.
+const arrivalTime = time.Hour
+
 const (
 	messageWaiting     = "It has yet to be opened. If that lasts, the policy's GitReady condition says why."
 	messageLimit       = "The limit of %d open pull requests is reached. Merge or close one, or raise spec.git.maxOpen."
-	messageBranchTaken = "The branch %s holds a person's commit, which ownerfix will not overwrite. Delete the branch to get a new pull request."
-	messageOpen        = "Review and merge it, and let your GitOps tool apply it."
-	messageEdited      = "A person has committed to its branch, so ownerfix no longer updates it."
-	messageAfterEdited = "A person has committed to its branch, so ownerfix cannot add this. It follows in a new pull request once that one is merged."
-	messageMerged      = "It was merged. The Remediation is Covered once the change is applied to the cluster."
-	messageHeld        = "The repository already holds the permission. The Remediation is Covered once that is applied to the cluster."
-	messageDeclined    = "A person closed it unmerged, so it is not proposed again. To ask again, reopen it, or add " + tagRetry + " to its title."
-	messageWithdrawn   = "ownerfix closed it, as it was no longer needed."
-	messageAbandoned   = "It is no longer needed, but a person has committed to it or reopened it, so ownerfix leaves it open."
+	messageBranchTaken = "The branch %s holds a person's commit, which ownerfix will not overwrite. " +
+		"Delete the branch to get a new pull request."
+	messageOpen     = "Review and merge it, and let your GitOps tool apply it."
+	messageEdited   = "A person has committed to its branch, so ownerfix no longer updates it."
+	messageApproved = "It is approved, or set to merge by itself, so ownerfix adds nothing to it."
+	messageFollows  = " This follows in a new pull request once that one is merged."
+	messageMerged   = "It was merged. The Remediation is Covered once the change is applied to the cluster."
+	messageHeld     = "The repository already holds the permission. " +
+		"The Remediation is Covered once that is applied to the cluster."
+	messageNotApplied = "The repository has held the permission for over an hour, but it has not reached the cluster. " +
+		"Likely causes: the sync is failing, suspended or manual; this cluster applies another branch, or nothing that " +
+		"includes spec.git.path; or the GitOps tool may not write this rule. A namespace-scoped Argo CD cannot apply it " +
+		"at all, since RBAC lets nobody grant what they lack: use a cluster-scoped one, or approve the Remediation."
+	messageDeclined = "A person closed it unmerged, so it is not proposed again. " +
+		"To ask again, reopen it, or add " + tagRetry + " to its title."
+	messageWithdrawn = "ownerfix closed it, as it was no longer needed."
+	messageAbandoned = "It is no longer needed, but a person has committed to it or reopened it, so ownerfix leaves it open."
 )
 
 // lastKnown returns the statuses as they stand before the forge is asked. They are replaced, never changed in place.
@@ -33,12 +45,14 @@ func lastKnown(proposals []*Proposal) map[string]*v1alpha1.PullRequestStatus {
 	statuses := map[string]*v1alpha1.PullRequestStatus{}
 	for _, proposal := range proposals {
 		for _, r := range proposal.Needed {
-			if statuses[r.Name] = r.Status.PullRequest; r.Status.PullRequest == nil || r.Status.PullRequest.State == v1alpha1.PullRequestWithdrawn {
+			stored := r.Status.PullRequest
+			if statuses[r.Name] = stored; stored == nil || stored.State == v1alpha1.PullRequestWithdrawn {
 				statuses[r.Name] = &v1alpha1.PullRequestStatus{State: v1alpha1.PullRequestPending, Message: messageWaiting}
 			}
 		}
 		for _, r := range proposal.Settled {
-			if statuses[r.Name] = r.Status.PullRequest; r.Status.PullRequest != nil && r.Status.PullRequest.State == v1alpha1.PullRequestPending {
+			stored := r.Status.PullRequest
+			if statuses[r.Name] = stored; stored != nil && stored.State == v1alpha1.PullRequestPending {
 				statuses[r.Name] = nil
 			}
 		}
@@ -72,7 +86,7 @@ func (p *pass) noteOutcome(proposal *Proposal) {
 		status, isNeeded := *p.statuses[r.Name], i < len(proposal.Needed)
 		switch isSame := status.URL == pr.URL; {
 		case isSame && pr.State == forge.Merged:
-			status.State, status.Message, status.MergedAt = v1alpha1.PullRequestMerged, messageMerged, new(metav1.NewTime(pr.ClosedAt).Rfc3339Copy())
+			status.State, status.Message, status.MergedAt = v1alpha1.PullRequestMerged, messageMerged, asStored(pr.ClosedAt)
 			p.statuses[r.Name] = &status
 		case isSame && isDeclined(pr):
 			p.set(v1alpha1.PullRequestDeclined, pr.URL, messageDeclined, r)
@@ -93,8 +107,33 @@ func (p *pass) noteOutcome(proposal *Proposal) {
 // noteHeld keeps the URL of a pull request that brought the permission into the repository.
 func (p *pass) noteHeld(held []*v1alpha1.Remediation) {
 	for _, r := range held {
-		if p.statuses[r.Name].State != v1alpha1.PullRequestMerged {
+		if status := p.statuses[r.Name]; status.State != v1alpha1.PullRequestMerged || status.MergedAt == nil {
 			p.set(v1alpha1.PullRequestMerged, "", messageHeld, r)
+			p.statuses[r.Name].MergedAt = asStored(p.clock.Now())
+		}
+	}
+}
+
+// asStored rounds a time as the API server will, so that an unchanged status compares equal.
+func asStored(t time.Time) *metav1.Time { return new(metav1.NewTime(t).Rfc3339Copy()) }
+
+// noteArrival marks the merged changes that the cluster has waited too long for, and unmarks the others.
+func noteArrival(statuses map[string]*v1alpha1.PullRequestStatus, proposals []*Proposal, clock clock.PassiveClock) {
+	for _, proposal := range proposals {
+		for i, r := range slices.Concat(proposal.Needed, proposal.Settled) {
+			if statuses[r.Name] == nil || statuses[r.Name].MergedAt == nil {
+				continue
+			}
+			status := *statuses[r.Name]
+			switch {
+			case i < len(proposal.Needed) && clock.Since(status.MergedAt.Time) >= arrivalTime:
+				status.Reason, status.Message = v1alpha1.ReasonNotApplied, messageNotApplied
+			case status.URL == "":
+				status.Reason, status.Message = "", messageHeld
+			default:
+				status.Reason, status.Message = "", messageMerged
+			}
+			statuses[r.Name] = &status
 		}
 	}
 }
@@ -102,5 +141,6 @@ func (p *pass) noteHeld(held []*v1alpha1.Remediation) {
 // awaitsRollout reports whether the Remediation, as it now is, was merged not long ago.
 func (p *pass) awaitsRollout(r *v1alpha1.Remediation) bool {
 	status := p.statuses[r.Name]
-	return status.MergedAt != nil && status.ObservedGeneration == r.Generation && p.clock.Since(status.MergedAt.Time) < rolloutTime
+	return status.MergedAt != nil && status.ObservedGeneration == r.Generation &&
+		p.clock.Since(status.MergedAt.Time) < rolloutTime
 }

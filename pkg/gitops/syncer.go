@@ -2,12 +2,14 @@ package gitops
 
 import (
 	"context"
+	"reflect"
 	"time"
 
 	"k8s.io/utils/clock"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
+	"github.com/ownerfix/ownerfix/pkg/gitops/kustomize"
 )
 
 // slowFactor times the period is the longest back-off, and how often closed pull requests are read again.
@@ -43,23 +45,40 @@ type Result struct {
 	Wait time.Duration
 }
 
-// Sync makes one pass. It makes no request while it is backing off, however often it is called,
-// unless the target or the credentials have changed.
+// Sync makes one pass. However often it is called, it makes no request while it is backing off, or has nothing to
+// propose or follow, unless the target or the credentials have changed.
 func (s *Syncer) Sync(ctx context.Context, target Target, proposals []*Proposal) Result {
+	return s.SyncWithNamespaces(ctx, target, proposals, nil)
+}
+
+// SyncWithNamespaces is Sync, and also proposes to remove ownerfix's Roles from namespaces that no longer exist.
+func (s *Syncer) SyncWithNamespaces(
+	ctx context.Context, target Target, proposals []*Proposal, exists func(namespace string) bool,
+) Result {
 	result := Result{Statuses: lastKnown(proposals), Wait: s.Period}
+	defer noteArrival(result.Statuses, proposals, s.Clock)
 	if err := s.connect(target); err != nil {
 		result.Failure = asFailure(err)
 		return result
 	}
 	c := s.connection
-	if !c.pause.holds(s.Clock.Now()) {
-		p := &pass{connection: c, identity: target.Identity, statuses: result.Statuses, clock: s.Clock, period: s.Period}
-		if err := p.run(ctx, proposals); err != nil {
-			c.pause = c.pause.extend(c.explain(err), s.Clock.Now(), s.Period)
-		} else {
+	p := &pass{
+		connection: c, identity: target.Identity, exists: exists, statuses: result.Statuses, clock: s.Clock, period: s.Period,
+	}
+	if c.idle && !p.hasWork(proposals) {
+		return result
+	}
+	if c.idle = false; !c.pause.holds(s.Clock.Now()) {
+		err := p.run(ctx, proposals)
+		if err == nil {
 			c.pause, result.Failure = pause{}, p.failure
+			if c.idle = p.failure == nil && c.knowsRoles && !p.hasWork(proposals); c.idle {
+				c.release()
+				kustomize.Release()
+			}
 			return result
 		}
+		c.pause = c.pause.extend(c.explain(err), s.Clock.Now(), s.Period)
 	}
 	result.Failure, result.Wait = c.pause.failure, min(s.Period, max(c.pause.until.Sub(s.Clock.Now()), time.Millisecond))
 	return result
@@ -71,7 +90,7 @@ func (s *Syncer) connect(target Target) error {
 		return err
 	}
 	wanted := settings{target.Spec, target.Network, credentials}
-	if s.connection != nil && s.connection.settings == wanted {
+	if s.connection != nil && reflect.DeepEqual(s.connection.settings, wanted) {
 		return nil
 	}
 	s.Close()
@@ -83,6 +102,7 @@ func (s *Syncer) connect(target Target) error {
 func (s *Syncer) Close() {
 	if s.connection != nil {
 		s.connection.release()
+		kustomize.Release()
 	}
 	s.connection = nil
 }

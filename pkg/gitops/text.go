@@ -3,6 +3,7 @@ package gitops
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -20,15 +21,18 @@ type text struct {
 	Identity v1alpha1.ClusterIdentity
 }
 
-// title is made of DNS names alone, and leaves room for a tag within the forges' 255 characters.
-func (t text) title() string {
-	return fmt.Sprintf("Allow %.90s to %.90s (%s)", t.Account, t.Permission, t.Cluster)
+// title is made of the prefix and DNS names alone, and leaves room for a tag within the forges' 255 characters.
+func (t text) title(prefix string) string {
+	room := 90 - (len([]rune(prefix))+1)/2
+	return fmt.Sprintf("%sAllow %.*s to %.*s (%s)", prefix, room, t.Account, room, t.Permission, t.Cluster)
 }
 
-func (t text) commitMessage() string {
-	return t.title() + "\n\nWithout this permission, the OwnerReferencesPermissionEnforcement admission\n" +
-		"plugin refuses the account's writes.\n"
-}
+// titled finds the account and the permission in a title.
+var titled = regexp.MustCompile(`Allow (\S+) to (\S+ \S+) \(`)
+
+// explanation is the body of a commit's message.
+const explanation = "Without this permission, the OwnerReferencesPermissionEnforcement admission\n" +
+	"plugin refuses the account's writes."
 
 func (t text) body() (body, stamp string) {
 	var p page
@@ -36,11 +40,12 @@ func (t text) body() (body, stamp string) {
 	t.writeSafety(&p)
 	t.writeEvidence(&p)
 	t.writeChange(&p)
+	t.writeProof(&p)
 	t.writeVerification(&p)
 	t.writeUpstreamFix(&p)
 	p.paragraph("---")
 	p.paragraph("Opened by ownerfix. Close this pull request to say no, and it will not come back. " +
-		"ownerfix keeps the branch current until somebody else commits to it.")
+		"ownerfix keeps the branch current until somebody else commits to it, and adds nothing once it is approved.")
 	return p.stamped()
 }
 
@@ -140,8 +145,29 @@ func (t text) writeChange(p *page) {
 		p.line("- Adds a role and a binding to %s. ownerfix found no role in the repository that would give the rule to "+
 			"this account alone, and only where it is needed.", code(t.Change.Added))
 	}
-	if t.Change.Unlisted {
-		p.line("- No kustomization lists that file, so check that your GitOps tool applies it.")
+}
+
+func (t text) writeProof(p *page) {
+	p.heading("What was built")
+	switch change := t.Change; {
+	case change.Built == "":
+		p.line("**It was not built.** No kustomization lists the changed files, and no Flux Kustomization or Argo CD " +
+			"Application in the repository applies them. Check that this cluster's GitOps tool does.")
+	case change.NotBuilt != "":
+		p.line("**It was not built**, so nothing is patched. Building %s fails with %s. ownerfix checked only that no "+
+			"kustomization on the way moves the new objects to another namespace.", code(change.Built), code(change.NotBuilt))
+	default:
+		p.line("ownerfix built %s with kustomize, before and after the change. The account gains this permission, and "+
+			"nothing else differs.", code(change.Built))
+	}
+	if reaches := t.Change.Reaches; len(reaches) > 0 {
+		p.paragraph("**The change also reaches %s.** There it takes nothing away, and gives nothing but the same "+
+			"permission to the same account.", list(reaches))
+	} else if t.Change.Built != "" {
+		p.paragraph("It reaches no other kustomization.")
+	}
+	if unbuilt := t.Change.ReachesUnbuilt; len(unbuilt) > 0 {
+		p.paragraph("Of those, %s could not be built whole, and only the new objects were checked.", list(unbuilt))
 	}
 }
 

@@ -38,7 +38,8 @@ func exampleText() text {
 	}
 	return text{
 		Proposal: &Proposal{Account: spec.ServiceAccount, Permission: spec.Permission}, Missing: []*v1alpha1.Remediation{r},
-		Change:  &manifest.Change{Patched: []manifest.Patch{{Kind: "Role", Name: "manager", File: "apps/shop/role.yaml"}}},
+		Change: &manifest.Change{Patched: []manifest.Patch{{Kind: "Role", Name: "manager", File: "apps/shop/role.yaml"}},
+			Built: "clusters/prod", Reaches: []string{"clusters/stage"}},
 		Cluster: "prod", Identity: v1alpha1.ClusterIdentity{Name: "prod-x7k2p", Version: "4.20.1"},
 	}
 }
@@ -68,7 +69,7 @@ func TestBodyWarns(t *testing.T) {
 	example.Missing, example.Account.Name = append(example.Missing, second), "default"
 	example.Change = &manifest.Change{Added: "rbac/new.yaml", Unlisted: true}
 	body := render(t, example)
-	for _, warning := range []string{"**It adds power.**", "**The account is shared.**", "No kustomization lists that file", "-n west"} {
+	for _, warning := range []string{"**It adds power.**", "**The account is shared.**", "**It was not built.**", "-n west"} {
 		assert.Contains(t, body, warning)
 	}
 }
@@ -104,6 +105,7 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 		status := &example.Missing[0].Status
 		status.Evidence[0].ChildName, status.Evidence[0].Pod, status.Evidence[0].Reason, status.Evidence[0].PassedOver = value, value, value, []string{value}
 		status.ManagedBy.Name, example.Identity.Name, example.Change.Patched[0].File = value, value, value
+		example.Change.Built, example.Change.Reaches = value, []string{value}
 		body := render(t, example)
 		assert.Equal(t, want, outline(t, body), value)
 		assert.NotRegexp(t, `@\w|[#!]\d|://|(?m)^/[a-z]|[\r\x1b\x{202e}]`, body)
@@ -120,7 +122,7 @@ func TestTextFitsEveryForge(t *testing.T) {
 		r.Spec.Namespace = fmt.Sprint("tenant-", i)
 		example.Missing = append(example.Missing, r)
 	}
-	assert.LessOrEqual(t, len(tagWithdrawn+" "+example.title()), 255)
+	assert.LessOrEqual(t, len(tagWithdrawn+" "+example.title(long[:61])), 255)
 	body := render(t, example)
 	assert.Less(t, len(body), 65536)
 	assert.Contains(t, body, "and 1996 more")

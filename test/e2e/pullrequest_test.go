@@ -29,7 +29,7 @@ import (
 )
 
 const (
-	roleFile = "apps/shop/rbac.yaml"
+	roleFile = "base/rbac.yaml"
 	roleYAML = `apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
@@ -43,9 +43,10 @@ rules:
     resources: [services]
     verbs: [get, list, watch, create, update, patch, delete]
 `
+	finalizersRule = "  - apiGroups: [example.com]\n    resources: [widgets/finalizers]\n    verbs: [update]\n"
 )
 
-// story is a cluster with an operator, whose Role is in a repository on a real Gitea.
+// story is a cluster with an operator, whose Role is in a repository for two clusters on a real Gitea.
 type story struct {
 	cluster
 	repo     *forges.Repo
@@ -57,7 +58,14 @@ func TestPullRequests(t *testing.T) {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, gitea.Stop()) })
 	s := story{cluster: connect(t), repo: gitea.NewRepo(t, forges.Options{Host: cmp.Or(os.Getenv("E2E_HOST"), "10.99.0.1"), TLS: true})}
-	s.repo.Commit("main", map[string]string{roleFile: roleYAML, "rbac/kustomization.yaml": "resources: []\n"})
+	// This cluster is prod. The nearest copy of the Role is a patch with no rules, and stage's patch has the rule.
+	const overlay = "resources:\n- ../../base\npatches:\n- path: role.yaml\n"
+	head, _, _ := strings.Cut(roleYAML, "rules:")
+	s.repo.Commit("main", map[string]string{
+		roleFile: roleYAML, "base/kustomization.yaml": "resources:\n- rbac.yaml\n",
+		"clusters/prod/kustomization.yaml": overlay, "clusters/prod/role.yaml": head + "  annotations: {example.com/team: shop}\n",
+		"clusters/stage/kustomization.yaml": overlay, "clusters/stage/role.yaml": roleYAML + finalizersRule,
+	})
 	s.operator = s.runOperator("e2e-git", widgetRules)
 
 	s.install("config/default")
@@ -66,7 +74,7 @@ func TestPullRequests(t *testing.T) {
 		`{"spec":{"replicas":2,"template":{"spec":{"containers":[{"name":"manager","args":["--git-poll-period=1s"]}]}}}}`)
 	s.kubectl("", "rollout", "status", "-n", testenv.Controller.Namespace, "deployment/ownerfix-controller", "--timeout=3m")
 	git := s.repo.Spec()
-	git.ClusterName, git.MaxOpen = "", 2
+	git.ClusterName, git.MaxOpen, git.Path = "", 2, "clusters/prod/rbac"
 	s.setPolicy(v1alpha1.RemediationPolicySpec{Git: &git})
 
 	for _, chapter := range []struct {
@@ -106,15 +114,18 @@ func (s story) fixOperator() {
 	assert.Equal(s.t, writes, s.repo.Writes(), "the restart wrote to the forge")
 	assert.Len(s.t, s.repo.Pulls(s.t), 1)
 
+	assert.Contains(s.t, pull.Body, "The change also reaches `clusters/stage`")
+	stage := s.kubectl("", "kustomize", filepath.Join(s.repo.Checkout("main"), "clusters/stage"))
 	s.repo.Merge(pull.Number)
 	s.awaitPull(name, v1alpha1.PullRequestMerged)
 	s.awaitGrants(s.operator)
-	file := filepath.Join(s.repo.Checkout("main"), roleFile)
-	merged, err := os.ReadFile(file)
+	checkout := s.repo.Checkout("main")
+	merged, err := os.ReadFile(filepath.Join(checkout, roleFile))
 	require.NoError(s.t, err)
-	assert.Equal(s.t, roleYAML+"  - apiGroups: [example.com]\n    resources: [widgets/finalizers]\n    verbs: [update]\n", string(merged))
+	assert.Equal(s.t, roleYAML+finalizersRule, string(merged))
+	assert.Equal(s.t, stage, s.kubectl("", "kustomize", filepath.Join(checkout, "clusters/stage")))
 
-	s.kubectl("", "apply", "-f", file)
+	s.kubectl("", "apply", "-k", filepath.Join(checkout, "clusters/prod"))
 	s.awaitChild(s.operator)
 	s.awaitRemediation(s.operator, v1alpha1.StateCovered)
 	s.kubectl("", "wait", "--for=condition=Recovered", "remediation/"+name, "--timeout=2m")
@@ -137,8 +148,11 @@ func (s story) showManners() {
 
 	s.t.Log("A merge that changes the kustomization has the other regenerated")
 	s.repo.Merge(first.Number)
-	testenv.Eventually(s.t, func(t *assert.CollectT) { assert.Contains(t, s.repo.Diff(third.Branch), "widget-operator-gadgets-") })
-	s.kubectl("", "apply", "--dry-run=server", "-k", filepath.Join(s.repo.Checkout(third.Branch), "rbac"))
+	testenv.Eventually(s.t, func(t *assert.CollectT) {
+		s.repo.Checkout(third.Branch)
+		assert.Contains(t, s.repo.Git("show", "HEAD:clusters/prod/kustomization.yaml"), "widget-operator-gadgets-")
+	})
+	s.kubectl("", "apply", "--dry-run=server", "-k", filepath.Join(s.repo.Checkout(third.Branch), "clusters/prod"))
 	s.awaitPolls()
 	assert.Equal(s.t, forge.Closed, s.awaitPull(notes, v1alpha1.PullRequestDeclined).State)
 	s.repo.Edit(second.Number, "[retry] "+second.Title, forge.Closed)

@@ -26,15 +26,16 @@ import (
 )
 
 var (
-	env   *testenv.Env
-	gitea *forges.Gitea
+	env     *testenv.Env
+	newRepo func(testing.TB, forges.Options) *forges.Repo
 )
 
 func TestMain(m *testing.M) {
 	testenv.Main(m, testenv.Options{}, func(ctx context.Context, started *testenv.Env) (err error) {
 		env = started
-		if gitea, err = forges.StartGitea(ctx); err == nil {
-			env.OnStop(gitea.Stop)
+		var stop func() error
+		if newRepo, stop, err = forges.Start(ctx); err == nil {
+			env.OnStop(stop)
 		}
 		return err
 	})
@@ -49,7 +50,7 @@ type trial struct {
 
 func newTrial(t *testing.T) trial {
 	t.Helper()
-	repo, secret := gitea.NewRepo(t, forges.Options{}), t.TempDir()
+	repo, secret := newRepo(t, forges.Options{}), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(secret, "token"), []byte(repo.Token), 0o600))
 	git := repo.Spec()
 	git.MaxOpen = 100

@@ -12,23 +12,23 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"syscall"
 	"testing"
 
 	"code.gitea.io/sdk/gitea"
-	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
-	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
 const (
 	giteaUser = "platform"
+	giteaBot  = "robot"
+	// BotEmail is the address of the account that ownerfix's token belongs to.
+	BotEmail = "robot@example.com"
 	// Gitea does not run as root, so root's tests run it as nobody.
 	nobody      = 65534
 	giteaConfig = `[server]
@@ -50,6 +50,8 @@ DEFAULT_PAGING_NUM = %[2]d
 ; Tests move faster than this queue would.
 [queue.push_update]
 TYPE = immediate
+[repository.signing]
+TRUSTED_SSH_KEYS = %[3]s
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
@@ -64,10 +66,13 @@ LEVEL = Warn
 // Gitea is a running server.
 type Gitea struct {
 	dir, address string
-	// token is the person's, and botToken has only the scopes that the docs ask for.
-	token, botToken string
-	server          *exec.Cmd
-	repos           atomic.Int32
+	// SSHKey is a private key whose signatures the server trusts.
+	SSHKey string
+	// token is the person's. The others are the bot's: one with every scope, one with those that the docs ask for,
+	// and one that can only read.
+	token, botOwnToken, botToken, readToken string
+	server                                  *exec.Cmd
+	repos                                   atomic.Int32
 }
 
 // StartGitea installs Gitea if it is missing, and starts it. The caller must stop it.
@@ -87,13 +92,19 @@ func StartGitea(ctx context.Context) (_ *Gitea, err error) {
 	if err := g.install(ctx); err != nil {
 		return nil, err
 	}
+	const (
+		create   = "admin user create --random-password --must-change-password=false --access-token --username "
+		generate = "admin user generate-access-token --raw --username " + giteaBot + " --token-name "
+	)
 	for _, step := range []struct {
 		args     string
 		lastWord *string
 	}{
 		{"migrate", new(string)},
-		{"admin user create --username " + giteaUser + " --email platform@example.com --random-password --must-change-password=false --access-token", &g.token},
-		{"admin user generate-access-token --username " + giteaUser + " --token-name ownerfix --scopes write:repository,write:issue --raw", &g.botToken},
+		{create + giteaUser + " --email platform@example.com", &g.token},
+		{create + giteaBot + " --email " + BotEmail, &g.botOwnToken},
+		{generate + "ownerfix --scopes write:repository,write:issue", &g.botToken},
+		{generate + "reader --scopes read:repository,read:issue", &g.readToken},
 	} {
 		output, err := g.command(ctx, strings.Fields(step.args)...).CombinedOutput()
 		if err != nil {
@@ -125,7 +136,12 @@ func (g *Gitea) install(ctx context.Context) error {
 	}
 	_, port, _ := net.SplitHostPort(g.address)
 	config := filepath.Join(g.dir, "app.ini")
-	err = errors.Join(os.WriteFile(filepath.Join(g.dir, "gitea"), program, 0o755), os.WriteFile(config, fmt.Appendf(nil, giteaConfig, port, pageSize), 0o600))
+	var publicKey string
+	if g.SSHKey, publicKey, err = NewSSHKey(""); err != nil {
+		return err
+	}
+	err = errors.Join(os.WriteFile(filepath.Join(g.dir, "gitea"), program, 0o755),
+		os.WriteFile(config, fmt.Appendf(nil, giteaConfig, port, pageSize, publicKey), 0o600))
 	if err == nil && os.Geteuid() == 0 {
 		err = errors.Join(os.Chown(g.dir, nobody, nobody), os.Chown(config, nobody, nobody))
 	}
@@ -154,69 +170,41 @@ func (g *Gitea) Stop() error {
 func (g *Gitea) NewRepo(t testing.TB, options Options) *Repo {
 	t.Helper()
 	server := &url.URL{Scheme: "http", Host: g.address}
-	api, err := gitea.NewClient(server.String(), gitea.SetToken(g.token))
-	require.NoError(t, err)
+	api := g.client(t, g.token)
 	name := fmt.Sprint("cluster-", g.repos.Add(1))
-	_, _, err = api.CreateRepo(gitea.CreateRepoOption{Name: name, Private: true, DefaultBranch: "main"})
+	_, _, err := api.CreateRepo(gitea.CreateRepoOption{Name: name, Private: true, DefaultBranch: "main"})
+	require.NoError(t, err)
+	_, err = api.AddCollaborator(giteaUser, name, giteaBot, gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeWrite)})
 	require.NoError(t, err)
 
 	proxy := httputil.NewSingleHostReverseProxy(server)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	r := &Repo{
-		Person: giteaPerson{t, api, name}, Front: newFront(t, options, proxy),
-		Provider: v1alpha1.ProviderGitea, Token: g.botToken, t: t, path: giteaUser + "/" + name,
+		Person: giteaPerson{t, g, api, name}, Front: newFront(t, options, proxy),
+		Provider: v1alpha1.ProviderGitea, Token: g.botToken, ReadToken: g.readToken, t: t, path: giteaUser + "/" + name,
 	}
-	r.start(fmt.Sprintf("http://%s:%s@%s/%s.git", giteaUser, g.token, g.address, r.path))
+	r.start(fmt.Sprintf("http://%s:%s@%s/%s.git", giteaUser, g.token, g.address, r.path), options)
 	return r
 }
 
-type giteaPerson struct {
-	t    testing.TB
-	api  *gitea.Client
-	repo string
+func (g *Gitea) client(t testing.TB, token string) *gitea.Client {
+	t.Helper()
+	api, err := gitea.NewClient("http://"+g.address, gitea.SetToken(token))
+	require.NoError(t, err)
+	return api
 }
 
-func (p giteaPerson) Pulls(t require.TestingT) (all []Pull) {
-	for page := 1; page != 0; {
-		pulls, response, err := p.api.ListRepoPullRequests(giteaUser, p.repo, gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{Page: page}})
-		require.NoError(t, err)
-		for _, pull := range pulls {
-			found := Pull{PullRequest: forge.PullRequest{
-				Number: pull.Index, URL: pull.HTMLURL, Branch: pull.Head.Name, Base: pull.Base.Name, Title: pull.Title, Body: pull.Body, State: forge.State(pull.State),
-			}}
-			if pull.HasMerged {
-				found.State = forge.Merged
-			}
-			comments, _, err := p.api.ListIssueComments(giteaUser, p.repo, pull.Index, gitea.ListIssueCommentOptions{})
-			require.NoError(t, err)
-			for _, comment := range comments {
-				found.Comments = append(found.Comments, comment.Body)
-			}
-			all = append(all, found)
-		}
-		page = response.NextPage
-	}
-	slices.Reverse(all)
-	return all
+// AddOpenPGPKey adds an armoured public key to the bot's account.
+func (g *Gitea) AddOpenPGPKey(t testing.TB, key string) {
+	t.Helper()
+	_, _, err := g.client(t, g.botOwnToken).CreateGPGKey(gitea.CreateGPGKeyOption{ArmoredKey: key})
+	require.NoError(t, err)
 }
 
-func (p giteaPerson) OpenPull(branch, title string) {
-	testenv.Eventually(p.t, func(t *assert.CollectT) {
-		_, _, err := p.api.CreatePullRequest(giteaUser, p.repo, gitea.CreatePullRequestOption{Head: branch, Base: "main", Title: title})
-		require.NoError(t, err)
-	})
-}
-
-func (p giteaPerson) Edit(number int64, title string, state forge.State) {
-	_, _, err := p.api.EditPullRequest(giteaUser, p.repo, number, gitea.EditPullRequestOption{Title: title, State: new(gitea.StateType(state))})
-	require.NoError(p.t, err)
-}
-
-func (p giteaPerson) Merge(number int64) {
-	// Gitea refuses until it has checked for conflicts.
-	testenv.Eventually(p.t, func(t *assert.CollectT) {
-		merged, _, err := p.api.MergePullRequest(giteaUser, p.repo, number, gitea.MergePullRequestOption{Style: gitea.MergeStyleSquash})
-		require.NoError(t, err)
-		require.True(t, merged)
-	})
+// Verification returns what Gitea shows beside the latest commit of a branch.
+func (g *Gitea) Verification(t testing.TB, repo *Repo, branch string) *gitea.PayloadCommitVerification {
+	t.Helper()
+	found, _, err := g.client(t, g.token).GetRepoBranch(giteaUser, filepath.Base(repo.path), branch)
+	require.NoError(t, err)
+	return found.Commit.Verification
 }

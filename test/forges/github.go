@@ -26,6 +26,16 @@ type githubPull struct {
 	ClosedAt time.Time    `json:"closed_at,omitzero"`
 	Head     githubBranch `json:"head"`
 	Base     githubBranch `json:"base"`
+	// AutoMerge is null unless it is on, and Mergeable is absent from a list.
+	AutoMerge *struct{} `json:"auto_merge"`
+	Mergeable *bool     `json:"mergeable,omitempty"`
+}
+
+type githubReview struct {
+	State string `json:"state"`
+	User  struct {
+		ID int `json:"id"`
+	} `json:"user"`
 }
 
 type githubBranch struct {
@@ -42,6 +52,9 @@ func toGitHub(pull *storedPull) githubPull {
 		out.State, out.ClosedAt = "open", time.Time{}
 	case forge.Merged:
 		out.MergedAt = pull.ClosedAt
+	}
+	if pull.autoMerge {
+		out.AutoMerge = &struct{}{}
 	}
 	out.Head.Ref, out.Head.Repo.ID, out.Base.Ref, out.Base.Repo.ID = pull.Branch, pull.source, pull.Base, repoID
 	return out
@@ -84,6 +97,23 @@ func NewGitHub(t testing.TB, options Options) *StandIn {
 		pull.Title, pull.Body, pull.State = cmp.Or(in.Title, pull.Title), cmp.Or(in.Body, pull.Body), cmp.Or(forge.State(in.State), pull.State)
 		pull.ClosedAt = time.Now()
 		reply(w, http.StatusOK, toGitHub(pull))
+	}))
+	route(http.MethodGet, "/pulls/{number}", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
+		out := toGitHub(pull)
+		out.Mergeable = new(!s.conflicts(r, pull))
+		reply(w, http.StatusOK, out)
+	}))
+	route(http.MethodGet, "/pulls/{number}/reviews", s.withPull(func(w http.ResponseWriter, _ *http.Request, pull *storedPull) {
+		// One person has approved it and changed their mind. They may have changed it again, and then commented.
+		reviews := []githubReview{{State: "APPROVED"}, {State: "CHANGES_REQUESTED"}}
+		if pull.approved {
+			reviews = append(reviews, githubReview{State: "APPROVED"}, githubReview{State: "COMMENTED"})
+		}
+		reply(w, http.StatusOK, reviews)
+	}))
+	route(http.MethodPost, "/issues/{number}/labels", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
+		pull.Labels = append(pull.Labels, decode[[]string](r)...)
+		reply(w, http.StatusOK, []struct{}{})
 	}))
 	route(http.MethodPost, "/issues/{number}/comments", s.withPull(comment))
 	return s

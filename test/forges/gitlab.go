@@ -28,12 +28,21 @@ type gitlabRequest struct {
 	TargetBranch  string    `json:"target_branch"`
 	SourceProject int       `json:"source_project_id"`
 	TargetProject int       `json:"target_project_id"`
+	AutoMerge     bool      `json:"merge_when_pipeline_succeeds"`
+	HasConflicts  bool      `json:"has_conflicts"`
+	AddLabels     string    `json:"add_labels,omitempty"`
+}
+
+type gitlabApprovals struct {
+	Approved   bool       `json:"approved"`
+	ApprovedBy []struct{} `json:"approved_by"`
 }
 
 func toGitLab(pull *storedPull) gitlabRequest {
 	out := gitlabRequest{
 		ID: 9000 + pull.Number, IID: pull.Number, URL: pull.URL, State: string(pull.State), Title: pull.Title, Description: strings.TrimSpace(pull.Body),
 		SourceBranch: pull.Branch, TargetBranch: pull.Base, SourceProject: pull.source, TargetProject: repoID,
+		AutoMerge: pull.autoMerge,
 	}
 	switch pull.State {
 	case forge.Open:
@@ -78,10 +87,26 @@ func NewGitLab(t testing.TB, options Options) *StandIn {
 	route(http.MethodPut, "/{number}", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
 		in := decode[gitlabRequest](r)
 		pull.Title, pull.Body = cmp.Or(in.Title, pull.Title), cmp.Or(in.Description, pull.Body)
+		if in.AddLabels != "" {
+			pull.Labels = append(pull.Labels, strings.Split(in.AddLabels, ",")...)
+		}
 		if in.StateEvent == "close" {
 			pull.State, pull.ClosedAt = forge.Closed, time.Now()
 		}
 		reply(w, http.StatusOK, toGitLab(pull))
+	}))
+	route(http.MethodGet, "/{number}", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
+		out := toGitLab(pull)
+		out.HasConflicts = s.conflicts(r, pull)
+		reply(w, http.StatusOK, out)
+	}))
+	route(http.MethodGet, "/{number}/approvals", s.withPull(func(w http.ResponseWriter, _ *http.Request, pull *storedPull) {
+		// No approval is required, so it counts as approved from the start.
+		out := gitlabApprovals{Approved: true, ApprovedBy: []struct{}{}}
+		if pull.approved {
+			out.ApprovedBy = append(out.ApprovedBy, struct{}{})
+		}
+		reply(w, http.StatusOK, out)
 	}))
 	route(http.MethodPost, "/{number}/notes", s.withPull(comment))
 	return s

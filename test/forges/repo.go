@@ -23,7 +23,7 @@ const pageSize = 2
 // Pull is a pull request with its comments.
 type Pull struct {
 	forge.PullRequest
-	Comments []string
+	Comments, Labels []string
 }
 
 // Person is what somebody can do on the forge's pages. None of it passes through the Front.
@@ -33,6 +33,13 @@ type Person interface {
 	OpenPull(branch, title string)
 	Edit(number int64, title string, state forge.State)
 	Merge(number int64)
+	Approve(number int64)
+	// AutoMerge sets it to merge once checks pass, which they never do.
+	AutoMerge(number int64)
+	// UpdateBranch merges the base into its branch, or rebases the branch.
+	UpdateBranch(number int64, rebase bool)
+	// Rename moves the repository, and leaves a redirect.
+	Rename()
 }
 
 // Repo is a private repository whose default branch is main.
@@ -40,7 +47,8 @@ type Repo struct {
 	Person
 	*Front
 	Provider v1alpha1.GitProvider
-	Token    string
+	// Token has the rights that the docs ask for, and ReadToken can only read.
+	Token, ReadToken string
 
 	t    testing.TB
 	path string
@@ -54,11 +62,20 @@ type Options struct {
 	Host string
 	// TLS has the Front serve HTTPS, with a certificate of its own.
 	TLS bool
+	// SHA256 gives a stand-in the other object format.
+	SHA256 bool
 }
 
-func (r *Repo) start(origin string) {
+func (o Options) objectFormat() string {
+	if o.SHA256 {
+		return "sha256"
+	}
+	return "sha1"
+}
+
+func (r *Repo) start(origin string, options Options) {
 	r.clone = r.t.TempDir()
-	r.Git("init", "--initial-branch=main")
+	r.Git("init", "--initial-branch=main", "--object-format="+options.objectFormat())
 	r.Git("remote", "add", "origin", origin)
 	r.Git("commit", "--allow-empty", "--message=Start")
 	r.Git("push", "origin", "main")
@@ -68,6 +85,15 @@ func (r *Repo) start(origin string) {
 func (r *Repo) Spec() v1alpha1.GitSpec {
 	address, _ := url.JoinPath(r.server.URL, r.path) // a server's own URL parses
 	return v1alpha1.GitSpec{Provider: r.Provider, URL: address + ".git", Path: "rbac", MaxOpen: 10, ClusterName: "prod"}
+}
+
+// Start returns a maker of repositories: on the real Gitea if UseGitea is true, and else on the GitHub stand-in.
+func Start(ctx context.Context) (newRepo func(testing.TB, Options) *Repo, stop func() error, err error) {
+	if !UseGitea {
+		return func(t testing.TB, options Options) *Repo { return NewGitHub(t, options).Repo }, func() error { return nil }, nil
+	}
+	g, err := StartGitea(ctx)
+	return g.NewRepo, g.Stop, err
 }
 
 // Git runs in the person's clone.

@@ -2,16 +2,21 @@ package forges
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/cgi"
+	"net/http/httptest"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -28,32 +33,47 @@ const repoID, forkID = 1, 2
 type StandIn struct {
 	*Repo
 	mux *http.ServeMux
+	// bare is the repository's directory.
+	bare    string
+	renamed atomic.Bool
 
 	mu    sync.Mutex
 	pulls []*storedPull
+	// counted is how many API requests were not answered with "not modified".
+	counted int
 }
 
 type storedPull struct {
 	Pull
 	// source is repoID or forkID.
-	source int
+	source              int
+	approved, autoMerge bool
 }
 
 func newStandIn(t testing.TB, options Options, provider v1alpha1.GitProvider, path, gitUser string) *StandIn {
 	t.Helper()
 	s := &StandIn{mux: http.NewServeMux()}
-	s.Repo = &Repo{Person: s, Front: newFront(t, options, s.mux), Provider: provider, Token: "token-of-the-stand-in", t: t, path: path}
+	s.Repo = &Repo{
+		Person: s, Front: newFront(t, options, http.HandlerFunc(s.serve)), Provider: provider,
+		Token: "token-of-the-stand-in", ReadToken: "token-that-reads", t: t, path: path,
+	}
 	root := t.TempDir()
-	git(t, root, "init", "--bare", "--initial-branch=main", path+".git")
-	s.start(filepath.Join(root, path+".git"))
+	s.bare = filepath.Join(root, path+".git")
+	git(t, root, "init", "--bare", "--initial-branch=main", "--object-format="+options.objectFormat(), s.bare)
+	s.start(s.bare, options)
 
 	program, err := exec.LookPath("git")
 	require.NoError(t, err)
 	backend := &cgi.Handler{Path: program, Args: []string{"http-backend"}, Stderr: io.Discard,
 		Env: []string{"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=ownerfix"}}
 	s.mux.HandleFunc("/"+path+".git/", func(w http.ResponseWriter, r *http.Request) {
-		if user, password, _ := r.BasicAuth(); user != gitUser || password != s.Token {
+		user, password, _ := r.BasicAuth()
+		if user != gitUser || (password != s.Token && password != s.ReadToken) {
 			http.Error(w, "Invalid username or token.", http.StatusUnauthorized)
+			return
+		}
+		if password == s.ReadToken && strings.Contains(r.URL.String(), "git-receive-pack") {
+			http.Error(w, "Write access to repository not granted.", http.StatusForbidden)
 			return
 		}
 		// CGI takes no chunked body.
@@ -64,17 +84,51 @@ func newStandIn(t testing.TB, options Options, provider v1alpha1.GitProvider, pa
 	return s
 }
 
-// handle serves an API route to the holder of the token, one request at a time.
+// serve redirects the API's requests for a renamed repository. Git's go on working under the old name, as on GitHub.
+func (s *StandIn) serve(w http.ResponseWriter, r *http.Request) {
+	if s.renamed.Load() && strings.HasPrefix(r.URL.Path, "/api/") {
+		http.Redirect(w, r, strings.Replace(r.URL.RequestURI(), "cluster", "renamed", 1), http.StatusMovedPermanently)
+		return
+	}
+	s.mux.ServeHTTP(w, r)
+}
+
+// handle serves an API route to the holder of a token, one request at a time, and answers conditional requests.
 func (s *StandIn) handle(pattern, header, scheme string, serve http.HandlerFunc) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if got := r.Header.Get(header); got != scheme+s.Token && got != "token "+s.Token {
+		got := r.Header.Get(header)
+		if got != scheme+s.Token && got != "token "+s.Token && (got != scheme+s.ReadToken || r.Method != http.MethodGet) {
 			reply(w, http.StatusUnauthorized, message{"Bad credentials"})
 			return
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		serve(w, r)
+		answer := httptest.NewRecorder()
+		serve(answer, r)
+		etag := fmt.Sprintf(`W/"%x"`, sha256.Sum256(answer.Body.Bytes()))
+		maps.Copy(w.Header(), answer.Header())
+		w.Header().Set("ETag", etag)
+		w.Header().Set("Cache-Control", "private, max-age=60")
+		if r.Header.Get("If-None-Match") == etag {
+			w.WriteHeader(http.StatusNotModified)
+			return
+		}
+		s.counted++
+		w.WriteHeader(answer.Code)
+		_, _ = answer.Body.WriteTo(w) // the client reports a broken answer
 	})
+}
+
+// Counted returns how many requests GitHub would count against the token's hourly limit.
+func (s *StandIn) Counted() int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.counted
+}
+
+// conflicts reports whether Git cannot merge a pull request.
+func (s *StandIn) conflicts(r *http.Request, pull *storedPull) bool {
+	return exec.CommandContext(r.Context(), "git", "-C", s.bare, "merge-tree", "--write-tree", pull.Base, pull.Branch).Run() != nil
 }
 
 type message struct {
@@ -117,7 +171,7 @@ func (s *StandIn) add(pr forge.PullRequest, source int) *storedPull {
 	}
 	pr.Number, pr.State = int64(len(s.pulls)+1), forge.Open
 	pr.URL = fmt.Sprintf("%s/%s/pull/%d", s.server.URL, s.path, pr.Number)
-	s.pulls = append(s.pulls, &storedPull{Pull{PullRequest: pr}, source})
+	s.pulls = append(s.pulls, &storedPull{Pull: Pull{PullRequest: pr}, source: source})
 	return s.pulls[pr.Number-1]
 }
 
@@ -179,3 +233,32 @@ func (s *StandIn) Merge(number int64) {
 	s.Git("push", "origin", "HEAD:refs/heads/"+pull.Base)
 	pull.State, pull.ClosedAt = forge.Merged, time.Now()
 }
+
+// Approve implements Person.
+func (s *StandIn) Approve(number int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pulls[number-1].approved = true
+}
+
+// AutoMerge implements Person.
+func (s *StandIn) AutoMerge(number int64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.pulls[number-1].autoMerge = true
+}
+
+// UpdateBranch implements Person.
+func (s *StandIn) UpdateBranch(number int64, rebase bool) {
+	pull := s.Pulls(s.t)[number-1]
+	s.Checkout(pull.Branch)
+	if rebase {
+		s.Git("rebase", "origin/"+pull.Base)
+	} else {
+		s.Git("merge", "--no-edit", "origin/"+pull.Base)
+	}
+	s.Git("push", "--force", "origin", "HEAD:refs/heads/"+pull.Branch)
+}
+
+// Rename implements Person.
+func (s *StandIn) Rename() { s.renamed.Store(true) }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -36,7 +37,7 @@ func install(t *testing.T) *installation {
 	env, err := testenv.Start(t.Context(), testenv.Options{})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, env.Stop()) })
-	in := &installation{Env: env, repo: gitea.NewRepo(t, forges.Options{})}
+	in := &installation{Env: env, repo: newRepo(t)}
 
 	in.git = in.repo.Spec()
 	address, err := url.Parse(in.git.URL)
@@ -100,7 +101,9 @@ func (in *installation) metric(t *testing.T, name string, labels ...string) floa
 }
 
 func TestController(t *testing.T) {
+	t.Parallel()
 	in := install(t)
+	in.git.Conventions = governed()
 	apply := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &in.git}
 	refused := func(t *testing.T) *testenv.Operator {
 		o := in.NewOperator(t, testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
@@ -121,6 +124,14 @@ func TestController(t *testing.T) {
 		} {
 			err := in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &v1alpha1.GitSpec{Provider: v1alpha1.ProviderGitea, URL: bad.url, Path: bad.path}})
 			assert.ErrorContains(t, err, bad.complaint, bad)
+		}
+		for field, bad := range map[string]v1alpha1.GitConventions{
+			"authorName": {AuthorName: "Robot <a@b>"}, "authorEmail": {AuthorEmail: "a@b>\nparent"},
+			"prefix": {Prefix: "fix:\n/merge"}, "labels": {Labels: []string{"a,b"}},
+		} {
+			git := in.git
+			git.Conventions = &bad
+			assert.ErrorContains(t, in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &git}), field)
 		}
 		assert.Zero(t, in.metric(t, "ownerfix_git_failing")+in.metric(t, "ownerfix_pull_requests"))
 	})
@@ -156,6 +167,7 @@ func TestController(t *testing.T) {
 		})
 	})
 
+	var ignored string
 	t.Run("a disproved guess is withdrawn", func(t *testing.T) {
 		require.NoError(t, in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &in.git}))
 		o := in.NewOperator(t, testenv.Rules(testenv.Write, "widgets.example.com", "gadgets.example.com", "configmaps")...)
@@ -171,9 +183,39 @@ func TestController(t *testing.T) {
 		in.awaitPull(t, o, "gadgets", forge.Open)
 
 		ignore := apply
+		ignored = o.Namespace
 		ignore.Rules = []v1alpha1.PolicyRule{{Namespaces: []string{o.Namespace}, Mode: v1alpha1.ModeIgnore}}
 		require.NoError(t, in.setPolicy(t, ignore))
 		assert.Contains(t, in.awaitPull(t, o, "gadgets", forge.Closed).Comments[0], "ignores this account")
+	})
+
+	t.Run("a merge that does not arrive is counted, and a deleted namespace gets its pull request", func(t *testing.T) {
+		require.NoError(t, in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &in.git, Rules: []v1alpha1.PolicyRule{
+			{Namespaces: []string{ignored}, Mode: v1alpha1.ModeIgnore},
+		}}))
+		o := refused(t)
+		in.repo.Merge(in.awaitPull(t, o, "widgets", forge.Open).Number)
+		var name string
+		testenv.Eventually(t, func(c *assert.CollectT) {
+			r := o.AwaitRemediation(v1alpha1.StateProposed)
+			require.NotNil(c, r.Status.PullRequest)
+			require.NotNil(c, r.Status.PullRequest.MergedAt)
+			name = r.Name
+		})
+		_, err := in.Kubectl(t.Context(), "patch", "remediations.ownerfix.io", name, "--subresource=status", "--type=merge", "--patch",
+			fmt.Sprintf(`{"status": {"pullRequest": {"mergedAt": %q}}}`, time.Now().Add(-2*time.Hour).UTC().Format(time.RFC3339)))
+		require.NoError(t, err)
+		testenv.Eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 1, in.metric(t, "ownerfix_pull_requests_not_applied")) })
+
+		// No controller runs here that would empty the namespace and let it go.
+		namespace := testenv.Namespace(o.Namespace)
+		require.NoError(t, in.Client.Delete(t.Context(), namespace))
+		require.NoError(t, in.Client.SubResource("finalize").Update(t.Context(), namespace))
+		testenv.Eventually(t, func(c *assert.CollectT) {
+			assert.True(c, slices.ContainsFunc(in.repo.Pulls(c), func(pull forges.Pull) bool {
+				return strings.Contains(pull.Body, "no longer has the namespace `"+o.Namespace+"`")
+			}))
+		})
 	})
 
 	t.Run("polls and retries write nothing", func(t *testing.T) {

@@ -32,6 +32,7 @@ func only(method, text string, fault forges.Fault) forges.Fault {
 }
 
 func TestEachMistakeIsNamedAndLosesNothing(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{TLS: true}, func(_ *testing.T, b *bench) {
 		r, right := b.need("widgets", "east"), b.spec
 		b.fails(v1alpha1.ReasonUntrustedCertificate, "ca.crt")
@@ -62,7 +63,31 @@ func TestEachMistakeIsNamedAndLosesNothing(t *testing.T) {
 	})
 }
 
+func TestATokenThatOnlyReadsIsNamedBeforeItIsNeeded(t *testing.T) {
+	t.Parallel()
+	onEachForge(t, forges.Options{}, func(_ *testing.T, b *bench) {
+		b.setKey("token", b.ReadToken)
+		b.fails(v1alpha1.ReasonUnauthorized, "can only read")
+		b.setKey("token", b.Token)
+		b.sync()
+	})
+}
+
+func TestAMovedRepositoryIsNamed(t *testing.T) {
+	t.Parallel()
+	onEachForge(t, forges.Options{}, func(_ *testing.T, b *bench) {
+		b.Rename()
+		b.fails(v1alpha1.ReasonRepositoryMoved, "renamed")
+	})
+}
+
+func TestASHA256RepositoryIsRefused(t *testing.T) {
+	t.Parallel()
+	newBench(t, forges.NewGitHub(t, forges.Options{SHA256: true}).Repo).fails(v1alpha1.ReasonRepositoryUnsupported, "SHA-256")
+}
+
 func TestRetryAfterIsHonoured(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		b.need("widgets", "east")
 		for _, route := range []string{"/git-upload-pack", "/git-receive-pack", "/api/"} {
@@ -81,6 +106,7 @@ func TestRetryAfterIsHonoured(t *testing.T) {
 }
 
 func TestBackOffGrowsAndIsBounded(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	b.Break(forges.Answer(http.StatusServiceUnavailable, nil))
 	var tries []int
@@ -96,6 +122,7 @@ func TestBackOffGrowsAndIsBounded(t *testing.T) {
 }
 
 func TestAFailedCloseIsExplainedOnce(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	r := b.need("widgets", "east")
 	b.sync()
@@ -109,6 +136,7 @@ func TestAFailedCloseIsExplainedOnce(t *testing.T) {
 }
 
 func TestAPushNeverOverwritesOneThatRacedIt(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	b.need("widgets", "east")
 	b.sync()
@@ -126,6 +154,7 @@ func TestAPushNeverOverwritesOneThatRacedIt(t *testing.T) {
 }
 
 func TestOneBadProposalHoldsUpNoOther(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	b.Commit("main", map[string]string{"rbac/kustomization.yaml": "namespace: west\n"})
 	east, west := b.need("widgets", "east"), b.need("gadgets", "west")
@@ -136,6 +165,7 @@ func TestOneBadProposalHoldsUpNoOther(t *testing.T) {
 }
 
 func TestNothingIsWrittenThroughALink(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	require.NoError(t, os.Symlink(".github/workflows", filepath.Join(b.Checkout("main"), "rbac")))
 	b.Commit("main", nil)
@@ -145,6 +175,7 @@ func TestNothingIsWrittenThroughALink(t *testing.T) {
 }
 
 func TestSizeLimits(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	b.Commit("main", map[string]string{"rbac/kustomization.yaml": "resources: []\n" + strings.Repeat("#\n", repository.MaxFile)})
 	b.need("widgets", "east")
@@ -168,6 +199,7 @@ func TestSizeLimits(t *testing.T) {
 }
 
 func TestTheTokenGoesNowhereElse(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		b.Break(func(w http.ResponseWriter, r *http.Request) bool {
 			http.Error(w, "Refused "+r.Header.Get("Authorization")+" for "+b.Token, http.StatusForbidden)
@@ -186,6 +218,7 @@ func TestTheTokenGoesNowhereElse(t *testing.T) {
 }
 
 func TestGitHubApp(t *testing.T) {
+	t.Parallel()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	require.NoError(t, err)
 	github := forges.NewGitHub(t, forges.Options{})

@@ -1,5 +1,5 @@
 // Package pullrequests holds the contract that all three forges meet, and tests the controller
-// against a real API server and a real Gitea.
+// against a real API server. With the build tag e2e it runs against a real Gitea, and else against the stand-ins.
 package pullrequests
 
 import (
@@ -11,7 +11,10 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-logr/logr"
+	"github.com/go-logr/logr/funcr"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -21,9 +24,14 @@ import (
 	"github.com/ownerfix/ownerfix/test/forges"
 )
 
+// gitea is nil unless forges.UseGitea is true.
 var gitea *forges.Gitea
 
 func TestMain(m *testing.M) {
+	if !forges.UseGitea {
+		m.Run()
+		return
+	}
 	var err error
 	if gitea, err = forges.StartGitea(context.Background()); err == nil {
 		m.Run()
@@ -33,6 +41,14 @@ func TestMain(m *testing.M) {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
+}
+
+// newRepo is for a test that does not concern the forge.
+func newRepo(t *testing.T) *forges.Repo {
+	if forges.UseGitea {
+		return gitea.NewRepo(t, forges.Options{})
+	}
+	return forges.NewGitHub(t, forges.Options{}).Repo
 }
 
 const period = 30 * time.Second
@@ -48,6 +64,11 @@ type bench struct {
 	spec         v1alpha1.GitSpec
 	syncer       *gitops.Syncer
 	remediations []*v1alpha1.Remediation
+	// ownRoles are the account's in the cluster, and deleted the namespaces that the cluster lacks.
+	ownRoles map[types.NamespacedName][]string
+	deleted  []string
+	// logged holds the Syncer's log lines.
+	logged []string
 }
 
 func newBench(t *testing.T, repo *forges.Repo) *bench {
@@ -59,9 +80,12 @@ func newBench(t *testing.T, repo *forges.Repo) *bench {
 
 // onEachForge runs one clause of the contract.
 func onEachForge(t *testing.T, options forges.Options, clause func(*testing.T, *bench)) {
+	if forges.UseGitea {
+		t.Run("Gitea", func(t *testing.T) { clause(t, newBench(t, gitea.NewRepo(t, options))) })
+		return
+	}
 	t.Run("GitHub", func(t *testing.T) { clause(t, newBench(t, forges.NewGitHub(t, options).Repo)) })
 	t.Run("GitLab", func(t *testing.T) { clause(t, newBench(t, forges.NewGitLab(t, options).Repo)) })
-	t.Run("Gitea", func(t *testing.T) { clause(t, newBench(t, gitea.NewRepo(t, options))) })
 }
 
 func (b *bench) setKey(key, value string) {
@@ -97,7 +121,12 @@ func (b *bench) try() *forge.Failure {
 		stored = append(stored, *r.DeepCopy())
 	}
 	proposals := gitops.Gather(stored, nil, func(v1alpha1.ServiceAccountReference) v1alpha1.Mode { return v1alpha1.ModePropose })
-	result := b.syncer.Sync(b.t.Context(), gitops.Target{Spec: b.spec}, proposals)
+	for _, proposal := range proposals {
+		proposal.OwnRoles = b.ownRoles
+	}
+	ctx := logr.NewContext(b.t.Context(), funcr.NewJSON(func(line string) { b.logged = append(b.logged, line) }, funcr.Options{}))
+	exists := func(namespace string) bool { return !slices.Contains(b.deleted, namespace) }
+	result := b.syncer.SyncWithNamespaces(ctx, gitops.Target{Spec: b.spec}, proposals, exists)
 	for _, r := range b.remediations {
 		r.Status.PullRequest = result.Statuses[r.Name]
 	}

@@ -1,6 +1,8 @@
 package pullrequests
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +16,7 @@ import (
 )
 
 func TestOnePullRequestCoversAllNamespaces(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		east := b.need("widgets", "east")
 		b.sync()
@@ -54,6 +57,7 @@ func TestOnePullRequestCoversAllNamespaces(t *testing.T) {
 }
 
 func TestClosedMeansNoUntilAskedAgain(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(_ *testing.T, b *bench) {
 		r := b.need("widgets", "east")
 		b.sync()
@@ -83,6 +87,7 @@ func TestClosedMeansNoUntilAskedAgain(t *testing.T) {
 }
 
 func TestWithdrawalIsNotANo(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		r := b.need("widgets", "east")
 		b.sync()
@@ -113,6 +118,7 @@ func TestWithdrawalIsNotANo(t *testing.T) {
 }
 
 func TestAPersonsCommitIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		east := b.need("widgets", "east")
 		b.sync()
@@ -146,8 +152,10 @@ func TestAPersonsCommitIsLeftAlone(t *testing.T) {
 }
 
 func TestAConflictIsRegenerated(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
-		b.Commit("main", map[string]string{"rbac/kustomization.yaml": "resources:\n- base.yaml\n"})
+		// Two insertions into one line always conflict.
+		b.Commit("main", map[string]string{"rbac/kustomization.yaml": "resources: []\n"})
 		b.need("widgets", "east")
 		b.need("gadgets", "east")
 		b.sync()
@@ -155,12 +163,103 @@ func TestAConflictIsRegenerated(t *testing.T) {
 		b.Merge(pulls[0].Number)
 		b.sync()
 		b.Merge(pulls[1].Number)
-		b.Checkout("main")
-		assert.Regexp(t, `^resources:\n- base.yaml\n- operator-widgets-\w+.yaml\n- operator-gadgets-\w+.yaml\n$`, b.Git("show", "HEAD:rbac/kustomization.yaml"))
+		assert.ElementsMatch(t, []string{finalizers("widgets", "east"), finalizers("gadgets", "east")}, b.permissions("rbac"))
 	})
 }
 
+func TestOneMergePutsNoOtherInConflict(t *testing.T) {
+	t.Parallel()
+	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
+		b.useFleet(nil)
+		before := b.permissions("prod")
+		b.need("widgets", "shop")
+		b.need("gadgets", "shop")
+		b.need("gizmos", "east")
+		b.need("notes", "east")
+		b.sync()
+		for _, pull := range slices.Backward(b.pulls(forge.Open, forge.Open, forge.Open, forge.Open)) {
+			b.Merge(pull.Number)
+		}
+		assert.ElementsMatch(t, append(before, finalizers("widgets", "shop"), finalizers("gadgets", "shop"),
+			finalizers("gizmos", "east"), finalizers("notes", "east")), b.permissions("prod"))
+	})
+}
+
+func TestNothingIsPolledForNothing(t *testing.T) {
+	t.Parallel()
+	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
+		staysSilent := func() {
+			t.Helper()
+			before := b.Requests()
+			for range 3 {
+				b.wait(time.Hour)
+				b.sync()
+			}
+			assert.Equal(t, before, b.Requests())
+		}
+		b.sync()
+		require.Positive(t, b.Requests(), "the first pass checks the connection")
+		staysSilent()
+
+		r := b.need("widgets", "east")
+		b.sync()
+		pull := b.pulls(forge.Open)[0]
+		b.Merge(pull.Number)
+		r.Status.State = v1alpha1.StateCovered
+		b.sync()
+		b.shows(r, v1alpha1.PullRequestMerged, pull.URL)
+		b.sync()
+		staysSilent()
+	})
+}
+
+func TestAnUnchangedPollCostsNoQuota(t *testing.T) {
+	t.Parallel()
+	for _, standIn := range []*forges.StandIn{forges.NewGitHub(t, forges.Options{}), forges.NewGitLab(t, forges.Options{})} {
+		b := newBench(t, standIn.Repo)
+		first, _, _ := b.need("widgets", "east"), b.need("gadgets", "east"), b.need("gizmos", "east")
+		b.sync()
+		b.sync()
+		counted, requests := standIn.Counted(), b.Requests()
+		b.wait(period)
+		b.syncWithoutWrites()
+		assert.Greater(t, b.Requests(), requests)
+		assert.Equal(t, counted, standIn.Counted())
+
+		// It is on the second page.
+		pull := b.pulls(forge.Open, forge.Open, forge.Open)[0]
+		b.Edit(pull.Number, pull.Title, forge.Closed)
+		b.sync()
+		b.shows(first, v1alpha1.PullRequestDeclined, pull.URL)
+	}
+}
+
+func TestEachChangeIsLoggedOnce(t *testing.T) {
+	t.Parallel()
+	b := newBench(t, newRepo(t))
+	b.need("widgets", "east")
+	b.sync()
+	b.sync()
+	b.need("widgets", "west")
+	b.sync()
+	b.sync()
+	b.remediations = nil
+	b.restart()
+	b.sync()
+	b.sync()
+	require.Len(t, b.logged, 3)
+	for i, want := range []string{
+		`"msg": "Opened a pull request", "namespace": "east", "reason": "The repository lacks the permission."`,
+		`"msg": "Updated a pull request", "namespace": "east,west", "reason": "The namespaces or names that need the permission have changed."`,
+		`"msg": "Closed a pull request", "namespace": "east,west", "reason": "Its Remediation is gone: somebody deleted it, or the account or its namespace."`,
+	} {
+		assert.JSONEq(t, fmt.Sprintf(`{"logger": "", "level": 0, "account": "shop/operator", "url": %q,
+			"permission": "update widgets.example.com/finalizers", %s}`, b.pulls(forge.Closed)[0].URL, want), b.logged[i])
+	}
+}
+
 func TestTheLimitCountsOnlyThisClusterAcrossPages(t *testing.T) {
+	t.Parallel()
 	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 		b.spec.MaxOpen = 2
 		first, _, third := b.need("widgets", "east"), b.need("gadgets", "east"), b.need("gizmos", "east")
@@ -185,6 +284,7 @@ func TestTheLimitCountsOnlyThisClusterAcrossPages(t *testing.T) {
 }
 
 func TestAForkCannotSpeakForTheRepository(t *testing.T) {
+	t.Parallel()
 	for _, standIn := range []*forges.StandIn{forges.NewGitHub(t, forges.Options{}), forges.NewGitLab(t, forges.Options{})} {
 		b := newBench(t, standIn.Repo)
 		r := b.need("widgets", "east")
@@ -205,6 +305,7 @@ func TestAForkCannotSpeakForTheRepository(t *testing.T) {
 }
 
 func TestARevertedMergeIsProposedAgainAfterADay(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	r := b.need("widgets", "east")
 	b.sync()
@@ -221,6 +322,7 @@ func TestARevertedMergeIsProposedAgainAfterADay(t *testing.T) {
 }
 
 func TestANewBaseBranchGetsNewPullRequests(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	b.need("widgets", "east")
 	b.sync()
@@ -233,6 +335,7 @@ func TestANewBaseBranchGetsNewPullRequests(t *testing.T) {
 }
 
 func TestWhatTheRepositoryHoldsIsNotProposed(t *testing.T) {
+	t.Parallel()
 	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
 	r := b.need("widgets", "east")
 	b.sync()

@@ -21,6 +21,8 @@ const (
 	KeyAppID          = "githubAppID"
 	KeyInstallationID = "githubAppInstallationID"
 	KeyPrivateKey     = "githubAppPrivateKey"
+	KeySigning        = "signingKey"
+	keyPassphrase     = "signingKeyPassphrase"
 )
 
 // Credentials are the Secret's values. An absent key is empty.
@@ -28,13 +30,15 @@ type Credentials struct {
 	Token                             string
 	AppID, InstallationID, PrivateKey string
 	CA                                string
+	SigningKey, Passphrase            string
 }
 
 // ReadCredentials reads the Secret that is mounted at dir.
 func ReadCredentials(dir string, provider v1alpha1.GitProvider) (Credentials, error) {
 	var c Credentials
 	for key, value := range map[string]*string{
-		keyToken: &c.Token, keyCA: &c.CA, KeyAppID: &c.AppID, KeyInstallationID: &c.InstallationID, KeyPrivateKey: &c.PrivateKey,
+		keyToken: &c.Token, keyCA: &c.CA, KeySigning: &c.SigningKey, keyPassphrase: &c.Passphrase,
+		KeyAppID: &c.AppID, KeyInstallationID: &c.InstallationID, KeyPrivateKey: &c.PrivateKey,
 	} {
 		content, err := os.ReadFile(filepath.Join(dir, key)) //nolint:gosec // the admin names the directory
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -47,8 +51,8 @@ func ReadCredentials(dir string, provider v1alpha1.GitProvider) (Credentials, er
 		return c, nil
 	case c.Token == "":
 		return Credentials{}, Fail(v1alpha1.ReasonInvalidSecret, fmt.Sprintf(
-			"There is no token. In ownerfix's namespace, run: oc create secret generic %s --from-file=%s=FILE. A new Secret takes up to two minutes to reach the pod.",
-			SecretName, keyToken))
+			"There is no token. In ownerfix's namespace, run: oc create secret generic %s --from-file=%s=FILE. "+
+				"A new Secret takes up to two minutes to reach the pod.", SecretName, keyToken))
 	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
 		return Credentials{}, InvalidKey(keyToken, "must be one word of ASCII; it holds a space, a line break or text in another encoding")
 	default:

@@ -31,6 +31,14 @@ type PullRequest struct {
 	ClosedAt time.Time
 }
 
+// Review is what people and the forge have made of an open pull request.
+type Review struct {
+	// Approved is true if somebody has approved it, or has set it to merge by itself.
+	Approved bool
+	// Conflicts is true if the forge cannot merge it into its base.
+	Conflicts bool
+}
+
 // PageSize is how many pull requests are asked for at once. A forge may send fewer.
 const PageSize = 100
 

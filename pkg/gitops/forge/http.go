@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
@@ -38,26 +39,33 @@ func NewHTTPClient(credentials Credentials, network Network) (*http.Client, erro
 	proxy := network.Proxy.ProxyFunc()
 	return &http.Client{
 		CheckRedirect: stayOnServer,
-		Transport: failing{&http.Transport{
+		Transport: failing{&conditional{next: &http.Transport{
 			Proxy:                 func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
 			DialContext:           (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 			TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
 			TLSHandshakeTimeout:   15 * time.Second,
 			ResponseHeaderTimeout: time.Minute,
 			IdleConnTimeout:       90 * time.Second,
-		}},
+		}}},
 	}, nil
 }
 
-// stayOnServer keeps the token from following a redirect elsewhere: net/http would pass on GitLab's
-// header, and GitHub's SDK signs every request.
+// stayOnServer follows a redirect only from http to https. Elsewhere it would carry the token along: net/http passes
+// on GitLab's header, and GitHub's SDK signs every request. On the same host it means that the repository has moved.
+// Reads would then go on working, while writes fail or turn into reads.
 func stayOnServer(request *http.Request, via []*http.Request) error {
 	const maxRedirects = 10
-	if from, to := via[0].URL, request.URL; to.Host != from.Host || (to.Scheme != from.Scheme && to.Scheme != "https") || len(via) > maxRedirects {
-		return Fail(v1alpha1.ReasonInvalidURL, fmt.Sprintf(
-			"%s redirects to %s://%s%s. Set spec.git.url to the repository's current address.", from.Host, to.Scheme, to.Host, to.Path))
+	from, to := via[0].URL, request.URL
+	redirect := fmt.Sprintf("%s%s redirects to %s://%s%s. Set spec.git.url to the repository's current address.",
+		from.Host, from.Path, to.Scheme, to.Host, to.Path)
+	switch {
+	case to.Host != from.Host || (to.Scheme != from.Scheme && to.Scheme != "https") || len(via) > maxRedirects:
+		return Fail(v1alpha1.ReasonInvalidURL, redirect)
+	case !strings.EqualFold(to.Path, from.Path):
+		return Fail(v1alpha1.ReasonRepositoryMoved, "The repository has moved: "+redirect)
+	default:
+		return nil
 	}
-	return nil
 }
 
 type failing struct{ next http.RoundTripper }

@@ -6,6 +6,7 @@ import (
 	"context"
 	"iter"
 	"net/http"
+	"net/url"
 	"slices"
 
 	"code.gitea.io/sdk/gitea"
@@ -16,16 +17,21 @@ import (
 // Client implements gitops.Forge. It is not safe for concurrent use, as the SDK keeps the context.
 type Client struct {
 	api                *gitea.Client
+	http               *http.Client
+	server             *url.URL
 	owner, name, token string
 }
 
 // New returns a client. What comes before the owner in the address is the server's own path.
 func New(address forge.Address, credentials forge.Credentials, client *http.Client) (*Client, error) {
 	owner := len(address.Path) - 2
+	server := address.Server.JoinPath(address.Path[:owner]...)
 	// An empty version turns off the SDK's checks, which cannot read Forgejo's numbering.
-	api, err := gitea.NewClient(address.Server.JoinPath(address.Path[:owner]...).String(),
+	api, err := gitea.NewClient(server.String(),
 		gitea.SetToken(credentials.Token), gitea.SetHTTPClient(client), gitea.SetGiteaVersion(""))
-	return &Client{api: api, owner: address.Path[owner], name: address.Path[owner+1], token: credentials.Token}, err
+	return &Client{
+		api: api, http: client, server: server, owner: address.Path[owner], name: address.Path[owner+1], token: credentials.Token,
+	}, err
 }
 
 // GitLogin implements gitops.Forge.

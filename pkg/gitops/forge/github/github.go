@@ -136,6 +136,36 @@ func (c *Client) Comment(ctx context.Context, number int64, text string) error {
 	return err
 }
 
+// Review returns what has been made of an open pull request.
+func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error) {
+	pull, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(number))
+	if err != nil {
+		return forge.Review{}, err
+	}
+	// Mergeable is null while GitHub works it out.
+	review := forge.Review{Approved: pull.AutoMerge != nil, Conflicts: pull.Mergeable != nil && !*pull.Mergeable}
+	// Reviews come oldest first, and a comment leaves a person's earlier verdict standing.
+	approves, options := map[int64]bool{}, &github.ListOptions{PerPage: forge.PageSize}
+	for given, err := range c.api.PullRequests.ListReviewsIter(ctx, c.owner, c.name, int(number), options) {
+		if err != nil {
+			return forge.Review{}, err
+		}
+		if state := given.GetState(); state != "COMMENTED" && state != "PENDING" {
+			approves[given.GetUser().GetID()] = state == "APPROVED"
+		}
+	}
+	for _, approved := range approves {
+		review.Approved = review.Approved || approved
+	}
+	return review, nil
+}
+
+// Label adds labels to a pull request. GitHub creates those that are new.
+func (c *Client) Label(ctx context.Context, number int64, labels []string) error {
+	_, _, err := c.api.Issues.AddLabelsToIssue(ctx, c.owner, c.name, int(number), labels)
+	return err
+}
+
 func isFromFork(pull *github.PullRequest) bool {
 	return pull.GetHead().GetRepo().GetID() != pull.GetBase().GetRepo().GetID()
 }

@@ -98,6 +98,28 @@ func (c *Client) Comment(ctx context.Context, number int64, text string) error {
 	return err
 }
 
+// Review returns what has been made of an open merge request.
+func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error) {
+	request, _, err := c.api.MergeRequests.GetMergeRequest(c.project, number, nil, gitlab.WithContext(ctx))
+	if err != nil {
+		return forge.Review{}, err
+	}
+	// Its "approved" field is true wherever no approval is required, so only the list of people tells.
+	approvals, _, err := c.api.MergeRequestApprovals.GetConfiguration(c.project, number, gitlab.WithContext(ctx))
+	if err != nil {
+		return forge.Review{}, err
+	}
+	approved := request.MergeWhenPipelineSucceeds || len(approvals.ApprovedBy) > 0
+	return forge.Review{Approved: approved, Conflicts: request.HasConflicts}, nil
+}
+
+// Label adds labels to a merge request. GitLab creates those that are new.
+func (c *Client) Label(ctx context.Context, number int64, labels []string) error {
+	edit := &gitlab.UpdateMergeRequestOptions{AddLabels: new(gitlab.LabelOptions(labels))}
+	_, _, err := c.api.MergeRequests.UpdateMergeRequest(c.project, number, edit, gitlab.WithContext(ctx))
+	return err
+}
+
 func isFromFork(request *gitlab.BasicMergeRequest) bool {
 	return request.SourceProjectID != request.TargetProjectID
 }

@@ -1,0 +1,167 @@
+package gitops
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-logr/logr"
+
+	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
+)
+
+// A closed pull request is a person's no unless its title has one of these tags.
+const (
+	tagWithdrawn = "[withdrawn]"
+	tagRetry     = "[retry]"
+)
+
+func hasTag(pr forge.PullRequest, tag string) bool {
+	return strings.Contains(strings.ToLower(pr.Title), tag)
+}
+
+func isDeclined(pr forge.PullRequest) bool {
+	return pr.State == forge.Closed && !hasTag(pr, tagWithdrawn) && !hasTag(pr, tagRetry)
+}
+
+// draft is a pull request as it should be.
+type draft struct {
+	branch, title, explanation string
+	// stamp ends the body, and stands for it.
+	body, stamp string
+	files       map[string][]byte
+	trailers    trailers
+	// why is the reason in the log line for opening it.
+	why string
+}
+
+// describe fills in the draft's files, and the trailers that stand for them.
+func (p *pass) describe(d *draft, files map[string][]byte, scopes map[string][]string) (err error) {
+	before := map[string][]byte{}
+	for name := range files {
+		if before[name], err = p.snapshot.Read(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("reading %s: %w", name, err)
+		}
+	}
+	d.files, d.trailers = files, trailers{content: contentDigest(files), lines: linesDigest(before, files), scopes: scopes}
+	return nil
+}
+
+// hasJustClosed reports whether a branch's last pull request is too recent for a successor. A forge acts on a deleted
+// branch a little later, and would close the successor as if a person had.
+func (p *pass) hasJustClosed(branch string) bool {
+	return p.clock.Since(p.history[branch].ClosedAt).Abs() < p.period
+}
+
+// hasJustLoaded reports whether the forge may not have caught up with the base. It moves the base before it marks a
+// pull request as merged, and before it checks the others for conflicts.
+func (p *pass) hasJustLoaded() bool { return p.clock.Since(p.loadedAt) < p.period }
+
+// publish pushes the change and writes the text, each only if it differs from what is there.
+func (p *pass) publish(ctx context.Context, head tip, d *draft) (err error) {
+	pr, isOpen := p.open[d.branch]
+	// Without a pull request, a commit on an older base may be one that was merged and then reverted.
+	needsPush := !p.isCurrent(head, d) || (!isOpen && head.parent != p.snapshot.Hash)
+	if needsPush {
+		if err := p.push(ctx, d); err != nil {
+			return err
+		}
+	}
+	// The stamp stands for the text, which the forge may have tidied and a person may have added to.
+	needsText := !strings.Contains(pr.Body, d.stamp) || hasTag(pr, tagWithdrawn) || hasTag(pr, tagRetry) ||
+		head.style.subject != d.title
+	pr.Title, pr.Body = d.title, d.body
+	switch {
+	case !isOpen:
+		// The forge may act on a request whose answer is lost.
+		delete(p.history, d.branch)
+		if pr, err = p.forge.Create(ctx, forge.PullRequest{Branch: d.branch, Base: p.base, Title: d.title, Body: d.body}); err != nil {
+			return fmt.Errorf("opening the pull request: %w", err)
+		}
+		p.remember(d.branch, pr)
+		p.unlabelled[pr.Number] = true
+		logChange(ctx, "Opened a pull request", pr, d.trailers.scopes, d.why)
+	case needsText:
+		if err := p.forge.Update(ctx, pr); err != nil {
+			return fmt.Errorf("updating %s: %w", pr.URL, err)
+		}
+	}
+	if isOpen && (needsPush || needsText) {
+		logChange(ctx, "Updated a pull request", pr, d.trailers.scopes, whyUpdated(head, d, needsPush))
+	}
+	if labels := p.conventions().Labels; p.unlabelled[pr.Number] && len(labels) > 0 {
+		if err := p.forge.Label(ctx, pr.Number, labels); err != nil {
+			return fmt.Errorf("labelling %s: %w", pr.URL, err)
+		}
+	}
+	delete(p.unlabelled, pr.Number)
+	return nil
+}
+
+func whyUpdated(head tip, d *draft, pushed bool) string {
+	switch {
+	case !pushed:
+		return "Its text has changed."
+	case head.lines != "" && !maps.EqualFunc(head.scopes, d.trailers.scopes, slices.Equal):
+		return "The namespaces or names that need the permission have changed."
+	case head.content != d.trailers.content:
+		return "The repository has changed."
+	default:
+		return "The conventions for commits have changed."
+	}
+}
+
+// withdraw closes a pull request with a comment, and deletes its branch. One that a person has
+// committed to gets only the comment and the tag, and one that a person has reopened nothing.
+func (p *pass) withdraw(ctx context.Context, branch, why string) error {
+	pr := p.open[branch]
+	if hasTag(pr, tagWithdrawn) || p.heads[branch].IsZero() {
+		return nil
+	}
+	head, err := p.tip(ctx, branch)
+	if err != nil {
+		return err
+	}
+	// It may have been merged or declined since it was listed, which the tag must not hide.
+	if err := p.lookUp(ctx, branch); err != nil || p.open[branch].Number != pr.Number {
+		return err
+	}
+	comment := "ownerfix is closing this pull request. " + why + "\n\nIt opens a new one if the need returns."
+	pr.Title, pr.State, pr.ClosedAt = tagWithdrawn+" "+pr.Title, forge.Closed, p.clock.Now()
+	if head.edited {
+		pr.State = forge.Open
+		comment = "ownerfix no longer needs this pull request. " + why +
+			"\n\nIt stays open because a person has committed to its branch."
+	}
+	if !p.explained[pr.Number] {
+		if err := p.forge.Comment(ctx, pr.Number, comment); err != nil {
+			return fmt.Errorf("commenting on %s: %w", pr.URL, err)
+		}
+		p.explained[pr.Number] = true
+	}
+	if err := p.forge.Update(ctx, pr); err != nil {
+		return fmt.Errorf("closing %s: %w", pr.URL, err)
+	}
+	delete(p.explained, pr.Number)
+	p.remember(branch, pr)
+	if head.edited {
+		logChange(ctx, "Updated a pull request", pr, head.scopes, why)
+		return nil
+	}
+	logChange(ctx, "Closed a pull request", pr, head.scopes, why)
+	return p.git.Delete(ctx, branch, head.hash)
+}
+
+// logChange takes the account and the permission from the title, since the Remediations may be gone.
+func logChange(ctx context.Context, message string, pr forge.PullRequest, scopes map[string][]string, why string) {
+	var account, permission string
+	if match := titled.FindStringSubmatch(pr.Title); match != nil {
+		account, permission = match[1], match[2]
+	}
+	logr.FromContextOrDiscard(ctx).Info(message, "account", account, "permission", permission,
+		"namespace", strings.Join(slices.Sorted(maps.Keys(scopes)), ","), "reason", why, "url", pr.URL)
+}
