@@ -41,6 +41,7 @@ var measurements = []struct {
 	{"writes", measureWrites},
 	{"flood", measureFlood},
 	{"memory", measureMemory},
+	{"git", measureGit},
 	{"pipelines", measurePipelines},
 	{"outage", measureOutage},
 	{"kubelet", measureKubelet},

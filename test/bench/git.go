@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/ownerfix/ownerfix/pkg/access"
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/test/forges"
+	"github.com/ownerfix/ownerfix/test/testenv"
+)
+
+// measureGit runs the manager on the cluster of rss_mib, with pull requests to a fleet's repository.
+func measureGit(ctx context.Context) (figures []figure, err error) {
+	// The stand-in for GitHub needs a testing.TB. This takes over a second, and so runs once.
+	testing.Init()
+	err = errors.New("the repository could not be set up")
+	testing.Benchmark(func(b *testing.B) {
+		repo := forges.NewGitHub(b, forges.Options{}).Repo
+		files := fleetRepository()
+		repo.Commit("main", files)
+		figures, err = withRig(ctx, testenv.Options{Configure: withWatchList(memorySteps[0].watchList)}, func(r *rig) ([]figure, error) {
+			return r.proposeToFleet(ctx, repo, b.TempDir(), len(files))
+		})
+	})
+	return figures, err
+}
+
+func (r *rig) proposeToFleet(ctx context.Context, repo *forges.Repo, secret string, files int) ([]figure, error) {
+	operator, logs, streamsErr := r.addStreams(ctx)
+	seeder, seedErr := r.addProjects(ctx)
+	options, optionsErr := r.shippedOptions(ctx)
+	if err := errors.Join(streamsErr, seedErr, optionsErr); err != nil {
+		return nil, err
+	}
+	git := repo.Spec()
+	git.Path = "clusters/cluster-00/rbac"
+	if err := errors.Join(
+		seeder.addPods(ctx, seeder.pod, 0, memorySteps[0].pods/projects),
+		os.WriteFile(filepath.Join(secret, "token"), []byte(repo.Token), 0o600),
+		testenv.SetPolicy(ctx, r.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModePropose, Git: &git}),
+	); err != nil {
+		return nil, err
+	}
+	options.Args = append(options.Args, "--git-credentials-dir="+secret)
+	manager, err := r.StartManager(ctx, options)
+	if err != nil {
+		return nil, err
+	}
+	defer manager.Stop()
+	if err := awaitFollowers(ctx, logs...); err != nil {
+		return nil, err
+	}
+
+	// The first patches the operator's ClusterRole in the base, and so builds every overlay twice. The second adds a file.
+	start := time.Now()
+	if err := errors.Join(
+		r.awaitPullRequest(ctx, operator, "", "widgets"), r.awaitPullRequest(ctx, operator, project(0), "gadgets"),
+	); err != nil {
+		return nil, err
+	}
+	took := time.Since(start)
+	if body := repo.Pulls(nil)[0].Body; !strings.Contains(body, "The change also reaches") {
+		return nil, fmt.Errorf("the first pull request did not build every overlay:\n%s", body)
+	}
+	peak, err := peakRSS(manager.Process.Pid)
+	return []figure{
+		{"rss_git_mib", peak, 192, fmt.Sprintf("%d files, %d overlays", files, overlays)},
+		{"git_seconds", took.Seconds(), noTarget, "two pull requests, of which one reaches every overlay"},
+	}, errors.Join(err, r.saveProfile(ctx, "heap?gc=1", "git"))
+}
+
+// awaitPullRequest writes a Remediation, and waits until its pull request is open.
+func (r *rig) awaitPullRequest(ctx context.Context, account access.Account, namespace, resource string) error {
+	remediation := &v1alpha1.Remediation{Spec: v1alpha1.RemediationSpec{
+		ServiceAccount: account, Namespace: namespace,
+		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: resource}),
+	}}
+	remediation.Name = resource
+	if err := r.Client.Create(ctx, remediation); err != nil {
+		return err
+	}
+	return awaitLong(ctx, "the pull request for "+resource, func(ctx context.Context) error {
+		err := r.Client.Get(ctx, client.ObjectKeyFromObject(remediation), remediation)
+		if pull := remediation.Status.PullRequest; err == nil && (pull == nil || pull.State != v1alpha1.PullRequestOpen) {
+			return fmt.Errorf("its status is %+v", pull)
+		}
+		return err
+	})
+}
