@@ -14,11 +14,14 @@ REPOSITORY ?= https://github.com/ownerfix/ownerfix
 MAINTAINER ?= ownerfix maintainers <maintainers@ownerfix.example>
 CREATED_AT ?= 2026-12-25T00:00:00Z
 BUNDLE_DIR ?= bundle
+# The release whose exported Go names must keep working.
+RELEASED ?= 850d771
 CONSOLE ?= true
 
 install := test/tools/install
 controller-gen = $$($(install) go sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0)/controller-gen
 golangci-lint = $$($(install) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0)/golangci-lint
+apidiff = $$($(install) go golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5)/apidiff
 with-control-plane = KUBEBUILDER_ASSETS=$$($(install) control-plane $(KUBERNETES)) && export KUBEBUILDER_ASSETS &&
 
 .PHONY: help
@@ -66,9 +69,10 @@ bundle: ## Generate the OLM bundle from config/
 		-repository '$(REPOSITORY)' -maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)' -console='$(CONSOLE)'
 
 .PHONY: verify
-verify: ## Fail if a generated file or go.mod is stale
+verify: ## Fail if a generated file or go.mod is stale, or a released Go name has changed
 	test/tools/verify $(MAKE) generate
 	go mod tidy -diff
+	test/tools/compatibility $(apidiff) $(RELEASED)
 
 .PHONY: lint
 lint: ## Run golangci-lint on all code
