@@ -10,26 +10,23 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
-	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
 const (
 	// byIdentity finds the Remediations, hand-written ones too, for a grant.RemediationName.
 	byIdentity = "identity"
+	// byRejectedAccount finds an account's rejected Remediations.
+	byRejectedAccount = "rejectedAccount"
 	// bySubject finds the Remediations whose account an RBAC subject includes.
 	bySubject = "subject"
 	// byNamespace finds the Remediations whose grant or account is in a namespace.
 	byNamespace = "namespace"
 
-	// byBacked finds the Denials that stand behind a Remediation's name.
-	byBacked = "backed"
-	// byDisproved finds the Denials that disproved a Remediation's UID.
-	byDisproved = "disproved"
-	// byUnsettledAccount finds an account's ambiguous Denials.
-	byUnsettledAccount = "unsettledAccount"
-	// byWitnessed finds the Denials that know the owners of a witnessKey exactly.
-	byWitnessed = "witnessed"
+	// byRequester finds the Denials of a requesterOf.
+	byRequester = "requester"
+	// byReferenced finds the Denials whose children stand behind, or have disproved, a Remediation's name.
+	byReferenced = "referenced"
 
 	// byRemediation finds the roles and bindings of a Remediation's grant.
 	byRemediation = "remediation"
@@ -40,6 +37,12 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, &v1alpha1.Remediation{}, byIdentity, func(r *v1alpha1.Remediation) []string {
 			return []string{grant.RemediationName(r.Spec)}
 		}),
+		index(ctx, indexer, &v1alpha1.Remediation{}, byRejectedAccount, func(r *v1alpha1.Remediation) []string {
+			if r.Spec.Approval != v1alpha1.Rejected {
+				return nil
+			}
+			return []string{r.Spec.ServiceAccount.String()}
+		}),
 		index(ctx, indexer, &v1alpha1.Remediation{}, bySubject, func(r *v1alpha1.Remediation) (keys []string) {
 			for _, subject := range access.Subjects(r.Spec.ServiceAccount) {
 				keys = append(keys, string(subject))
@@ -49,28 +52,10 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 		index(ctx, indexer, &v1alpha1.Remediation{}, byNamespace, func(r *v1alpha1.Remediation) []string {
 			return []string{r.Spec.Namespace, r.Spec.ServiceAccount.Namespace}
 		}),
-		index(ctx, indexer, &v1alpha1.Denial{}, byBacked, backedNames),
-		index(ctx, indexer, &v1alpha1.Denial{}, byDisproved, func(d *v1alpha1.Denial) (keys []string) {
-			for _, ref := range disprovedRemediations(d) {
-				keys = append(keys, string(ref.UID))
-			}
-			return keys
+		index(ctx, indexer, &v1alpha1.Denial{}, byRequester, func(d *v1alpha1.Denial) []string {
+			return []string{requesterOf(d).String()}
 		}),
-		index(ctx, indexer, &v1alpha1.Denial{}, byUnsettledAccount, func(d *v1alpha1.Denial) []string {
-			if d.Spec.ServiceAccount == nil || d.Status.State != v1alpha1.DenialAmbiguous {
-				return nil
-			}
-			return []string{d.Spec.ServiceAccount.String()}
-		}),
-		index(ctx, indexer, &v1alpha1.Denial{}, byWitnessed, func(d *v1alpha1.Denial) (keys []string) {
-			for _, child := range d.Spec.Children {
-				if child.Source == v1alpha1.SourceWitness && d.Spec.ServiceAccount != nil {
-					// A message that names no child may be about this one.
-					keys = append(keys, witnessKey(&d.Spec, child.Name), witnessKey(&d.Spec, ""))
-				}
-			}
-			return keys
-		}),
+		index(ctx, indexer, &v1alpha1.Denial{}, byReferenced, referencedNames),
 	}
 	for _, kind := range cluster.RBACKinds() {
 		errs = append(errs, indexer.IndexField(ctx, kind, byRemediation, grantedFor))
@@ -95,27 +80,29 @@ func grantedFor(object client.Object) []string {
 	return nil
 }
 
-func backedNames(d *v1alpha1.Denial) (names []string) {
+// requesterOf returns the key under which a Denial is judged: its account, or else its own name.
+func requesterOf(d *v1alpha1.Denial) client.ObjectKey {
+	if d.Spec.ServiceAccount == nil {
+		return client.ObjectKey{Name: d.Name}
+	}
+	return client.ObjectKey(*d.Spec.ServiceAccount)
+}
+
+func referencedNames(d *v1alpha1.Denial) (names []string) {
 	for _, finding := range d.Status.Children {
 		for _, ref := range finding.Remediations {
 			names = append(names, ref.Name)
+		}
+		for _, guess := range finding.Disproved {
+			for _, ref := range guess.Remediations {
+				names = append(names, ref.Name)
+			}
 		}
 	}
 	return names
 }
 
-func disprovedRemediations(d *v1alpha1.Denial) (refs []v1alpha1.RemediationReference) {
-	for _, finding := range d.Status.Children {
-		for _, guess := range finding.Disproved {
-			refs = append(refs, guess.Remediations...)
-		}
-	}
-	return refs
-}
-
-// witnessKey stands for a write in any namespace, since a log line may not give the right one.
-func witnessKey(spec *v1alpha1.DenialSpec, child string) string {
-	return strings.Join([]string{
-		string(spec.Variant), spec.ServiceAccount.String(), spec.ChildResource.String(), denial.ChildKey(spec.Variant, child),
-	}, " ")
+// ofAccount selects an account's Remediations.
+func ofAccount(account access.Account) client.MatchingFields {
+	return client.MatchingFields{bySubject: string(access.UserSubject(account.Username()))}
 }

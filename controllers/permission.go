@@ -46,12 +46,19 @@ func (p ownPermission) held() bool {
 // onChange has listener called when the permission comes or goes.
 func (p ownPermission) onChange(listener func()) {
 	var held atomic.Bool
-	p.index.OnChange(func(changed []access.Subject) {
-		if slices.ContainsFunc(p.subjects, func(own access.Subject) bool { return slices.Contains(changed, own) }) {
-			if now := p.held(); held.Swap(now) != now {
-				listener()
-			}
+	p.onAnyChange(func() {
+		if now := p.held(); held.Swap(now) != now {
+			listener()
 		}
 	})
 	held.Store(p.held())
+}
+
+// onAnyChange has listener called when any RBAC that reaches ownerfix changes.
+func (p ownPermission) onAnyChange(listener func()) {
+	p.index.OnChange(func(changed []access.Subject) {
+		if slices.ContainsFunc(p.subjects, func(own access.Subject) bool { return slices.Contains(changed, own) }) {
+			listener()
+		}
+	})
 }

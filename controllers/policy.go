@@ -36,6 +36,7 @@ func (r *policyReconciler) viewChanges(ctx context.Context, queue requestQueue) 
 	}
 	enqueue := func() { queue.Add(request(v1alpha1.PolicyName)) }
 	r.permission.onChange(enqueue)
+	r.witness.OnHealthChange(enqueue)
 	r.platform.OnChange(func(string) { enqueue() })
 	return nil
 }
@@ -49,6 +50,12 @@ func (r *policyReconciler) Reconcile(ctx context.Context, req reconcile.Request)
 	updated.Status.Cluster = r.platform.Identity()
 	setCanGrant(updated, permitted, r.options.Namespace)
 	setReady(updated, permitted)
+	if health, on := r.witness.Health(); on {
+		health.ObservedGeneration = updated.Generation
+		meta.SetStatusCondition(&updated.Status.Conditions, health)
+	} else {
+		meta.RemoveStatusCondition(&updated.Status.Conditions, v1alpha1.ConditionWitnessReady)
+	}
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return reconcile.Result{}, nil
 	}

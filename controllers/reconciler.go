@@ -16,7 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
+	"github.com/ownerfix/ownerfix/pkg/hypothesis"
 	"github.com/ownerfix/ownerfix/pkg/openshift"
 	"github.com/ownerfix/ownerfix/pkg/source/witness"
 )
@@ -31,6 +33,8 @@ type reconciler struct {
 	events     events.EventRecorder
 	clock      clock.PassiveClock
 	options    Options
+	// leadingSince returns the time of its first call, which only a leader makes.
+	leadingSince func() time.Time
 }
 
 // busyController is for the kinds that come in bursts.
@@ -48,6 +52,19 @@ func (r reconciler) now() metav1.Time { return metav1.NewTime(r.clock.Now().Trun
 // record emits an Event. The API server refuses a note over 1 KiB.
 func (r reconciler) record(object runtime.Object, eventType, reason, note string) {
 	r.events.Eventf(object, nil, eventType, reason, "Decide", "%.1000s", note)
+}
+
+// logDecision writes the audit trail's one line for a decision.
+func logDecision(ctx context.Context, message string, spec v1alpha1.RemediationSpec, reason string) {
+	// The reconciler's own logger has a "namespace" already, the empty one of a cluster-scoped object.
+	log.Log.WithName("decision").Info(message, "account", spec.ServiceAccount.String(), "permission", spec.Permission.String(),
+		"namespace", spec.Namespace, "reason", reason, "reconcileID", controller.ReconcileIDFromContext(ctx))
+}
+
+func (r reconciler) timing() hypothesis.Timing {
+	return hypothesis.Timing{
+		Settle: r.options.Settle, Batch: r.options.Batch, Stall: r.options.Reconnect, ListeningSince: r.leadingSince(),
+	}
 }
 
 // requests lists cached objects by an index, for a watch to enqueue.

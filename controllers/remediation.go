@@ -3,7 +3,6 @@ package controllers
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -54,81 +53,57 @@ func (c *remediationCase) run(ctx context.Context) error {
 	if c.stored.DeletionTimestamp != nil {
 		return c.removeGrant(ctx, c.stored.Name, metrics.WithdrawnDeleted)
 	}
-	backed, err := c.gatherEvidence(ctx)
-	if err != nil {
-		return err
-	}
-	if !backed {
-		if withdrawn, err := c.withdrawIfDisproved(ctx); withdrawn || err != nil {
-			return err
-		}
-	}
 	facts, err := c.gatherFacts(ctx)
 	if err != nil {
 		return err
 	}
-	if retired, err := c.retireIfOrphaned(ctx, facts); retired || err != nil {
-		return err
+	if fate := grant.IfOrphaned(c.stored, c.remediation.Status.ServiceAccountUID, facts.NamespaceMissing); fate != grant.NotOrphaned {
+		return c.retire(ctx, fate, facts)
 	}
 	decision, err := c.carryOut(ctx, facts)
 	if err != nil {
 		return err
 	}
-	// The grant stands whatever these find, so the status is written even if they fail.
-	err = c.checkAllowed(ctx, decision)
-	if !backed {
-		// A new Remediation's Denial has usually named it by now, which saves a second write.
-		_, evidenceErr := c.gatherEvidence(ctx)
-		err = errors.Join(err, evidenceErr)
+	// The grant stands whatever these find, so the status is written even if they fail. By now a new
+	// Remediation's Denial has usually named it, which saves a second write.
+	refusals, err := c.gatherEvidence(ctx)
+	if err != nil {
+		return err
 	}
-	err = errors.Join(err, c.checkRecovered(ctx), c.findInstaller(ctx))
+	err = c.checkAllowed(ctx, decision)
+	recovery := c.checkRecovered(ctx, decision, refusals)
+	err = errors.Join(err, c.restartIfStuck(ctx, recovery), c.findInstaller(ctx))
 	c.describe(facts, decision)
 	return errors.Join(err, c.writeStatus(ctx))
 }
 
-// withdrawIfDisproved deletes a guess that no child stands behind any more, and that one disproved.
-func (c *remediationCase) withdrawIfDisproved(ctx context.Context) (bool, error) {
+// lookAgainAt books another pass, unless the time is zero or has passed.
+func (c *remediationCase) lookAgainAt(at time.Time) {
+	c.wait = sooner(c.wait, max(0, at.Sub(c.clock.Now())))
+}
+
+// retire deals with an account that was deleted or replaced, or a namespace that went.
+func (c *remediationCase) retire(ctx context.Context, fate grant.Orphaned, facts grant.Facts) error {
 	r := c.stored
-	if !isWithdrawable(r) {
-		return false, nil
-	}
-	var disprovers v1alpha1.DenialList
-	if err := c.live.Cache().List(ctx, &disprovers, client.MatchingFields{byDisproved: string(r.UID)}, client.UnsafeDisableDeepCopy); err != nil || len(disprovers.Items) == 0 {
-		return false, err
-	}
-	return true, c.delete(ctx, metrics.WithdrawnDisproved, "The guess did not help, so it is withdrawn. See Denial "+disprovers.Items[0].Name+".")
-}
-
-// isWithdrawable reports whether a Remediation is a guess that neither a person nor a child has confirmed.
-func isWithdrawable(r *v1alpha1.Remediation) bool {
-	return r.Confidence() == v1alpha1.Inferred && r.Spec.Approval == "" && !meta.IsStatusConditionTrue(r.Status.Conditions, v1alpha1.ConditionRecovered)
-}
-
-// retireIfOrphaned deals with an account that was deleted or replaced, or a namespace that went.
-// What ownerfix wrote goes; what a person wrote or rejected stays, without its approval.
-func (c *remediationCase) retireIfOrphaned(ctx context.Context, facts grant.Facts) (bool, error) {
-	r, known := c.stored, c.stored.Status.ServiceAccountUID
-	accountGone := known != "" && known != c.remediation.Status.ServiceAccountUID
 	switch {
-	case r.Confidence() != "" && r.Spec.Approval != v1alpha1.Rejected && accountGone:
-		return true, c.delete(ctx, v1alpha1.ReasonAccountMissing, "The ServiceAccount was deleted.")
-	case r.Confidence() != "" && r.Spec.Approval != v1alpha1.Rejected && facts.NamespaceMissing:
-		return true, c.delete(ctx, v1alpha1.ReasonNamespaceMissing, "The namespace was deleted.")
-	case !accountGone:
-		return false, nil
+	case fate == grant.DeleteOrphan && facts.NamespaceMissing:
+		return c.delete(ctx, v1alpha1.ReasonNamespaceMissing, "The namespace was deleted.")
+	case fate == grant.DeleteOrphan:
+		return c.delete(ctx, v1alpha1.ReasonAccountMissing, "The ServiceAccount was deleted.")
 	}
 	if err := c.removeGrant(ctx, r.Name, v1alpha1.ReasonAccountMissing); err != nil {
-		return true, err
+		return err
 	}
 	// The approval goes before the old UID is forgotten, so that a crash in between loses nothing.
 	if r.Spec.Approval == v1alpha1.Approved {
 		r.Spec.Approval = ""
-		c.record(r, corev1.EventTypeWarning, "ApprovalCleared", "The ServiceAccount was deleted, and a new one of its name inherits no approval.")
-		return true, c.client.Update(ctx, r)
+		c.record(r, corev1.EventTypeWarning, "ApprovalCleared",
+			"The ServiceAccount was deleted, and a new one of its name inherits no approval.")
+		return c.client.Update(ctx, r)
 	}
-	c.remediation.Status = v1alpha1.RemediationStatus{Evidence: r.Status.Evidence}
+	c.remediation.Status = v1alpha1.RemediationStatus{Evidence: r.Status.Evidence, History: r.Status.History}
 	c.wait = time.Millisecond
-	return true, c.writeStatus(ctx)
+	return c.writeStatus(ctx)
 }
 
 // delete removes the Remediation, unless a person has just decided on it, and then its grant.
@@ -148,40 +123,8 @@ func (c *remediationCase) writeStatus(ctx context.Context) error {
 	if err := c.client.Status().Patch(ctx, c.remediation, client.MergeFromWithOptions(c.stored, client.MergeFromWithOptimisticLock{})); err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	c.announce()
+	c.announce(ctx)
 	return nil
-}
-
-// announce emits an Event for a new state or reason, and counts a new grant.
-func (c *remediationCase) announce() {
-	before, after := &c.stored.Status, &c.remediation.Status
-	granted := meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionGranted)
-	earlier := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionGranted)
-	if granted == nil || (earlier != nil && before.State == after.State && earlier.Reason == granted.Reason && before.LapsedAt.Equal(after.LapsedAt)) {
-		return
-	}
-	eventType, note := corev1.EventTypeNormal, granted.Message
-	if after.State == v1alpha1.StateProposed || after.State == v1alpha1.StateBlocked || after.LapsedAt != nil {
-		eventType = corev1.EventTypeWarning
-	}
-	if after.State == v1alpha1.StateRecovered {
-		note = meta.FindStatusCondition(after.Conditions, v1alpha1.ConditionRecovered).Message
-	}
-	c.record(c.remediation, eventType, string(after.State), c.subject()+": "+note)
-
-	if heldReason(after) == "" || heldReason(before) != "" {
-		return
-	}
-	metrics.GrantsMade.WithLabelValues(granted.Reason).Inc()
-	if c.remediation.Confidence() == "" {
-		return
-	}
-	// A grant is often made before its Denial names it; the Remediation is then as old as the refusal.
-	first := []time.Time{c.remediation.CreationTimestamp.Time}
-	for _, evidence := range after.Evidence {
-		first = append(first, evidence.FirstSeen.Time)
-	}
-	metrics.TimeToGrant.Observe(max(0, c.clock.Since(slices.MinFunc(first, time.Time.Compare)).Seconds()))
 }
 
 // subject says which permission an Event is about, since the Event may outlast the Remediation.

@@ -5,99 +5,93 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
-	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// gatherFacts reads what the decision depends on, and notes the account's current UID in the status.
-func (c *remediationCase) gatherFacts(ctx context.Context) (grant.Facts, error) {
-	spec, status := c.stored.Spec, &c.stored.Status
+// cachedFacts are what the caches say about a Remediation.
+type cachedFacts struct {
+	grant.Facts
+	accountUID types.UID
+	// changesAt is when time alone will change them, or zero.
+	changesAt time.Time
+}
+
+// readFacts makes no request, and works on a replica that does not lead.
+func (r reconciler) readFacts(ctx context.Context, remediation *v1alpha1.Remediation) (cachedFacts, error) {
+	spec, status := remediation.Spec, &remediation.Status
 	target := spec.Permission.Target()
-	kind, served := c.live.Kinds().ByResource(target)
-	facts := grant.Facts{
+	kind, served := r.live.Kinds().ByResource(target)
+	hasEquivalent := r.live.Access().Allows(spec.ServiceAccount, grant.Equivalent(spec))
+	facts := cachedFacts{Facts: grant.Facts{
 		Spec:             spec,
-		Mode:             c.live.Mode(spec.ServiceAccount),
-		NamespaceMissing: spec.Namespace != "" && !c.live.HasNamespace(spec.Namespace),
+		Mode:             r.live.Mode(spec.ServiceAccount),
+		Safety:           grant.Assess(spec, hasEquivalent, r.platform.OwnsNamespace(spec.ServiceAccount.Namespace)),
+		NamespaceMissing: spec.Namespace != "" && !r.live.HasNamespace(spec.Namespace),
 		WrongScope:       served && !kind.Namespaced && spec.Namespace != "",
+		Restrictions:     r.platform.Restrictions(spec.Namespace, spec.ServiceAccount),
 		Held:             heldReason(status),
-		Now:              c.clock.Now(),
-		Grace:            c.options.Grace,
-	}
+		Now:              r.clock.Now(),
+		Grace:            r.options.Grace,
+	}}
 	// A grant does not lapse because an aggregated API is down.
-	facts.ResourceMissing = !served && (facts.Held == "" || !c.live.Kinds().Unreachable(target.Group))
+	facts.ResourceMissing = !served && (facts.Held == "" || !r.live.Kinds().Unreachable(target.Group))
 	if status.LapsedAt != nil {
 		facts.LapsedAt = status.LapsedAt.Time
 	}
-	facts.Covered = c.isCovered(facts.Held != "")
+	if remediation.IsWithdrawn() {
+		facts.Withdrawn = remediation.Verdict()
+	}
+	if !r.permission.held() {
+		facts.PermissionMissing = howToPermit
+	}
+	facts.changesAt = facts.ReadRBAC(r.live.Access(), r.options.Settle)
 
 	account := cluster.AccountMetadata()
-	if err := c.client.Get(ctx, client.ObjectKey(spec.ServiceAccount), account); client.IgnoreNotFound(err) != nil {
+	if err := r.live.Cache().Get(ctx, client.ObjectKey(spec.ServiceAccount), account); client.IgnoreNotFound(err) != nil {
 		return facts, err
 	}
-	facts.AccountMissing, c.remediation.Status.ServiceAccountUID = account.UID == "", account.UID
+	facts.AccountMissing, facts.accountUID = account.UID == "", account.UID
 
-	var err error
-	if facts.VetoedBy, err = c.vetoer(ctx); err != nil {
-		return facts, err
-	}
-	facts.Safety, err = c.assess(ctx, facts)
+	var rejected v1alpha1.RemediationList
+	err := r.live.Cache().List(ctx, &rejected, client.MatchingFields{byRejectedAccount: spec.ServiceAccount.String()}, client.UnsafeDisableDeepCopy)
+	facts.Vetoes(remediation.Name, rejected.Items)
 	return facts, err
 }
 
-// assess applies the safety rule. The index answers while nothing changes, but a new automatic
-// grant needs the API server's own yes.
-func (c *remediationCase) assess(ctx context.Context, facts grant.Facts) (grant.Safety, error) {
-	spec := facts.Spec
-	platform := c.platform.OwnsNamespace(spec.ServiceAccount.Namespace)
-	facts.Safety = grant.Assess(spec, c.live.Access().Allows(spec.ServiceAccount, grant.Equivalent(spec)), platform)
-	if facts.Held == v1alpha1.ReasonAutomatic || grant.Decide(facts).Reason != v1alpha1.ReasonAutomatic {
-		return facts.Safety, nil
+// wouldGrant reports whether a new Remediation for the spec would be granted unasked, as far as the
+// caches and the last attempt tell.
+func (r reconciler) wouldGrant(ctx context.Context, spec v1alpha1.RemediationSpec) bool {
+	var stored v1alpha1.RemediationList
+	err := r.live.Cache().List(ctx, &stored, client.MatchingFields{byIdentity: grant.RemediationName(spec)}, client.UnsafeDisableDeepCopy)
+	if err != nil || slices.ContainsFunc(stored.Items, func(earlier v1alpha1.Remediation) bool {
+		return earlier.Status.Condition(v1alpha1.ConditionGranted).Reason == v1alpha1.ReasonWriteRefused
+	}) {
+		return false
+	}
+	// Without a name, it is vetoed by a stored one that is rejected.
+	facts, err := r.readFacts(ctx, &v1alpha1.Remediation{Spec: spec})
+	return err == nil && grant.Decide(facts.Facts).Action == grant.Ensure
+}
+
+// gatherFacts reads what the decision depends on, and notes the account's current UID in the status.
+// The caches answer while nothing changes, but a new automatic grant needs the API server's own yes.
+func (c *remediationCase) gatherFacts(ctx context.Context) (grant.Facts, error) {
+	cached, err := c.readFacts(ctx, c.stored)
+	facts, spec := cached.Facts, c.stored.Spec
+	c.remediation.Status.ServiceAccountUID = cached.accountUID
+	c.lookAgainAt(cached.changesAt)
+	if err != nil || facts.Held == v1alpha1.ReasonAutomatic || grant.Decide(facts).Reason != v1alpha1.ReasonAutomatic {
+		return facts, err
 	}
 	confirmed, err := c.live.Reviewer().Allows(ctx, spec.ServiceAccount, grant.Equivalent(spec))
 	if !confirmed {
-		c.wait = sooner(c.wait, c.options.Settle)
+		facts.Safety = grant.Assess(spec, false, false)
+		c.askAgainLater(c.stored.CreationTimestamp.Time)
 	}
-	return grant.Assess(spec, confirmed, platform), err
-}
-
-// isCovered reports whether other RBAC gives the permission. A held grant goes only once that RBAC
-// has had time to reach every API server.
-func (c *remediationCase) isCovered(held bool) bool {
-	var ripeIn time.Duration
-	for _, request := range grant.Requests(c.stored.Spec) {
-		others := slices.DeleteFunc(c.live.Access().Allowances(c.stored.Spec.ServiceAccount, request), func(a access.Allowance) bool { return a.ByGrant })
-		if len(others) == 0 {
-			return false
-		}
-		oldest := slices.MinFunc(others, func(a, b access.Allowance) int { return a.Since.Compare(b.Since) })
-		ripeIn = max(ripeIn, c.options.Settle-c.clock.Since(oldest.Since))
-	}
-	if held && ripeIn > 0 {
-		c.wait = sooner(c.wait, ripeIn)
-		return false
-	}
-	return true
-}
-
-// vetoer returns the name of another, rejected Remediation for the same permission, here or
-// cluster-wide, or "".
-func (c *remediationCase) vetoer(ctx context.Context) (string, error) {
-	spec := c.stored.Spec
-	for _, spec.Namespace = range slices.Compact([]string{spec.Namespace, ""}) {
-		var others v1alpha1.RemediationList
-		if err := c.live.Cache().List(ctx, &others, client.MatchingFields{byIdentity: grant.RemediationName(spec)}, client.UnsafeDisableDeepCopy); err != nil {
-			return "", err
-		}
-		for i := range others.Items {
-			other := &others.Items[i]
-			if other.Name != c.stored.Name && other.Spec.Approval == v1alpha1.Rejected && coversNames(other.Spec.Permission, spec.Permission) {
-				return other.Name, nil
-			}
-		}
-	}
-	return "", nil
+	return facts, err
 }

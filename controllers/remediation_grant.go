@@ -3,9 +3,8 @@ package controllers
 import (
 	"context"
 	"errors"
-	"fmt"
 	"reflect"
-	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -25,49 +24,52 @@ import (
 // retryRefusedAfter is the pause before a grant that the API server refused is tried again.
 const retryRefusedAfter = 15 * time.Second
 
-// carryOut decides and acts, and returns the decision as it turned out.
+// carryOut makes RBAC match the decision. If the API server refuses the grant, that is one more fact
+// to decide on.
 func (c *remediationCase) carryOut(ctx context.Context, facts grant.Facts) (grant.Decision, error) {
 	decision := grant.Decide(facts)
-	if !decision.LapsedAt.IsZero() {
-		c.wait = sooner(c.wait, decision.LapsedAt.Add(facts.Grace).Sub(facts.Now))
-	}
-	switch decision.Action {
-	case grant.Remove:
-		return decision, c.removeGrant(ctx, c.stored.Name, decision.Reason)
-	case grant.Leave:
-		if c.stored.Spec.Approval == v1alpha1.Approved && c.indexAllows() {
-			decision.State, decision.Reason, decision.Message = v1alpha1.StateGranted, v1alpha1.ReasonApproved, "A person approved and applied it."
-		}
-		return decision, nil
-	default:
-		// An obstacle stops only new writes, so a grant that is held stays for as long as it is intact.
-		refusal, foreseen := c.obstacle()
-		if held := facts.Held != ""; held || !foreseen {
-			err := c.ensureGrant(ctx, held)
-			if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
-				return decision, err
+	if decision.Action == grant.Ensure {
+		err := c.ensureGrant(ctx, facts.Held != "")
+		if !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) {
+			if !decision.LapsedAt.IsZero() {
+				c.lookAgainAt(decision.LapsedAt.Add(facts.Grace))
 			}
-			if !foreseen {
-				refusal, c.wait = refusedDecision(err), sooner(c.wait, retryRefusedAfter)
-			}
-		}
-		// A role without its binding would be left behind for as long as the refusal lasts.
-		if err := c.removeGrant(ctx, c.stored.Name, refusal.Reason); err != nil && !apierrors.IsForbidden(err) {
 			return decision, err
 		}
-		return refusal, nil
+		facts.WriteRefused = err.Error()
+		decision = grant.Decide(facts)
 	}
+	if decision.Action == grant.Leave {
+		return decision, c.awaitIndex(ctx)
+	}
+	err := c.removeGrant(ctx, c.stored.Name, decision.Reason)
+	switch decision.Reason {
+	case v1alpha1.ReasonWriteRefused:
+		// The other obstacles are watched, so nothing is retried while they last.
+		c.wait = sooner(c.wait, retryRefusedAfter)
+		fallthrough
+	case v1alpha1.ReasonPermissionMissing, v1alpha1.ReasonBindingRestricted:
+		// What keeps half of a grant from being written may keep the other half from being removed.
+		if apierrors.IsForbidden(err) {
+			err = nil
+		}
+	}
+	return decision, err
 }
 
-func refusedDecision(err error) grant.Decision {
-	return grant.Decision{State: v1alpha1.StateBlocked, Reason: v1alpha1.ReasonWriteRefused, Message: fmt.Sprintf("The API server refused the grant: %.900v", err)}
-}
-
-func (c *remediationCase) indexAllows() bool {
-	spec := c.stored.Spec
-	return !slices.ContainsFunc(grant.Requests(spec), func(request access.Request) bool {
-		return !c.live.Access().Allows(spec.ServiceAccount, request)
-	})
+// awaitIndex books another pass if an admin has just written the grant. The access index may learn of
+// that later than this reconciler, and tells nobody about grants.
+func (c *remediationCase) awaitIndex(ctx context.Context) error {
+	role, binding := grant.Live(c.stored)
+	for _, object := range []client.Object{role, binding} {
+		if err := c.live.Cache().Get(ctx, client.ObjectKeyFromObject(object), object); err != nil {
+			return client.IgnoreNotFound(err)
+		}
+		if changed := access.LastChange(object); c.clock.Since(changed) < retryRefusedAfter {
+			c.askAgainLater(changed)
+		}
+	}
+	return nil
 }
 
 // ensureGrant makes the role right before it binds it.
@@ -137,38 +139,51 @@ func contentOf(object client.Object) content {
 	return found
 }
 
-// hasBinding reports whether a binding still carries a Remediation's name.
-func (r reconciler) hasBinding(ctx context.Context, remediation string) (bool, error) {
-	var bindings rbacv1.RoleBindingList
-	var clusterBindings rbacv1.ClusterRoleBindingList
-	named := client.MatchingFields{byRemediation: remediation}
-	err := errors.Join(r.live.Cache().List(ctx, &bindings, named), r.live.Cache().List(ctx, &clusterBindings, named))
-	return len(bindings.Items)+len(clusterBindings.Items) > 0, err
-}
-
 // removeGrant deletes the bindings and then the roles that carry a Remediation's name, wherever they are.
 func (r *remediationReconciler) removeGrant(ctx context.Context, remediation, reason string) error {
-	bound, err := r.removeAll(ctx, remediation, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleBindingList{})
+	bindings, err := r.removeAll(ctx, remediation, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleBindingList{})
 	if err != nil {
 		return err
 	}
-	if bound {
+	roles, err := r.removeAll(ctx, remediation, &rbacv1.RoleList{}, &rbacv1.ClusterRoleList{})
+	if len(bindings) > 0 {
 		metrics.GrantsWithdrawn.WithLabelValues(reason).Inc()
+		logDecision(ctx, "Withdrew a grant", grantedBy(append(bindings, roles...)), reason)
 	}
-	_, err = r.removeAll(ctx, remediation, &rbacv1.RoleList{}, &rbacv1.ClusterRoleList{})
 	return err
 }
 
-// removeAll reports whether it deleted anything. An object that the cache has yet to see brings
-// the Remediation back here when it arrives.
-func (r *remediationReconciler) removeAll(ctx context.Context, remediation string, lists ...client.ObjectList) (removed bool, err error) {
+// grantedBy reads a grant's objects back, for the log. Their Remediation may be gone.
+func grantedBy(objects []client.Object) (spec v1alpha1.RemediationSpec) {
+	for _, object := range objects {
+		spec.Namespace = object.GetNamespace()
+		found := contentOf(object)
+		for _, subject := range found.Subjects {
+			spec.ServiceAccount = access.Account{Namespace: subject.Namespace, Name: subject.Name}
+		}
+		for _, rule := range found.Rules {
+			spec.Permission = v1alpha1.Permission{
+				Verb: strings.Join(rule.Verbs, ","), Group: strings.Join(rule.APIGroups, ","), Resource: strings.Join(rule.Resources, ","),
+			}
+		}
+	}
+	return spec
+}
+
+// removeAll returns what it deleted. An object that the cache has yet to see brings the Remediation
+// back here when it arrives.
+func (r *remediationReconciler) removeAll(
+	ctx context.Context, remediation string, lists ...client.ObjectList,
+) (removed []client.Object, err error) {
 	for _, list := range lists {
 		err = errors.Join(err,
 			r.live.Cache().List(ctx, list, client.MatchingFields{byRemediation: remediation}),
 			meta.EachListItem(list, func(item runtime.Object) error {
 				object, _ := item.(client.Object)
 				err := r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
-				removed = removed || err == nil
+				if err == nil {
+					removed = append(removed, object)
+				}
 				return client.IgnoreNotFound(err)
 			}))
 	}

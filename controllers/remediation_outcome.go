@@ -6,22 +6,34 @@ import (
 	"slices"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/hypothesis"
+	"github.com/ownerfix/ownerfix/pkg/restart"
 	"github.com/ownerfix/ownerfix/pkg/source"
 )
 
 const (
-	// reviewAgainAfter is the pause after the API server has not yet taken a grant in.
-	reviewAgainAfter = 250 * time.Millisecond
+	// An access review that says no is repeated at growing intervals between these. The API server may
+	// not have taken the RBAC in yet, or another authorizer may deny the account for good.
+	firstReview   = 250 * time.Millisecond
+	slowestReview = 10 * time.Minute
 	// The children are looked for at growing intervals between these.
 	firstRecoveryCheck   = 2 * time.Second
 	slowestRecoveryCheck = 2 * time.Minute
 )
+
+// askAgainLater books the next access review, for a permission that RBAC has given since that time.
+func (c *remediationCase) askAgainLater(since time.Time) {
+	c.wait = sooner(c.wait, reviewPause(c.clock.Since(since)))
+}
+
+func reviewPause(waited time.Duration) time.Duration {
+	return min(max(waited/2, firstReview), slowestReview)
+}
 
 // checkAllowed keeps the time at which the API server first said yes. A guess's clock starts there.
 func (c *remediationCase) checkAllowed(ctx context.Context, decision grant.Decision) error {
@@ -35,7 +47,14 @@ func (c *remediationCase) checkAllowed(ctx context.Context, decision grant.Decis
 	}
 	for _, request := range grant.Requests(spec) {
 		if allowed, err := c.live.Reviewer().Allows(ctx, spec.ServiceAccount, request); !allowed {
-			c.wait = sooner(c.wait, reviewAgainAfter)
+			var since time.Time
+			for _, allowance := range c.live.Access().Allowances(spec.ServiceAccount, request) {
+				since = allowance.Since.Add(time.Second)
+			}
+			if since.IsZero() {
+				since = c.clock.Now()
+			}
+			c.askAgainLater(since)
 			return err
 		}
 	}
@@ -43,53 +62,90 @@ func (c *remediationCase) checkAllowed(ctx context.Context, decision grant.Decis
 	return nil
 }
 
-// checkRecovered looks for a refused child. Silence is not recovery: some operators retry after 16
-// minutes, and some never.
-func (c *remediationCase) checkRecovered(ctx context.Context) error {
+// checkRecovered sets the Recovered condition, and returns it.
+func (c *remediationCase) checkRecovered(ctx context.Context, decision grant.Decision, refusals []v1alpha1.Sightings) hypothesis.Recovery {
 	status := &c.remediation.Status
-	if status.AllowedAt == nil {
-		c.setRecovered(metav1.ConditionFalse, v1alpha1.ReasonNotAllowed, "The account does not have the permission.")
-		return nil
+	recovery := hypothesis.Recovery{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonNotAllowed}
+	switch {
+	case status.AllowedAt != nil:
+		recovery = c.timing().Recovery(c.gatherAftermath(ctx, refusals), c.clock.Now())
+		c.lookAgainAt(recovery.ChangesAt)
+	case decision.State == v1alpha1.StateGranted || decision.State == v1alpha1.StateCovered:
+		recovery.Message = "RBAC gives the permission, but an access review does not allow it. If that lasts, another authorizer denies it."
+	case decision.State == v1alpha1.StateRejected && c.hasOtherRBAC():
+		recovery.Message = "ownerfix grants nothing, but other RBAC gives the account the permission."
+	default:
+		recovery.Message = "The account does not have the permission."
 	}
-	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionRecovered) {
-		return nil
-	}
-	allowedFor := c.clock.Since(status.AllowedAt.Time)
-	visible := slices.DeleteFunc(slices.Clone(status.Evidence), func(e v1alpha1.Evidence) bool {
-		kind, _ := c.live.Kinds().ByResource(e.ChildResource)
-		return !kind.HasStatus || e.ChildName == "" || (kind.Namespaced && e.ChildNamespace == "")
+	c.setCondition(metav1.Condition{
+		Type: v1alpha1.ConditionRecovered, Status: recovery.Status, Reason: recovery.Reason, Message: recovery.Message,
 	})
-	if slices.ContainsFunc(visible, func(e v1alpha1.Evidence) bool { return denial.BaseName(e.ChildName) == e.ChildName }) {
-		c.setRecovered(metav1.ConditionFalse, v1alpha1.ReasonAwaitingRetry, "The account has the permission, and has yet to retry its write.")
-	} else {
-		c.setRecovered(metav1.ConditionUnknown, v1alpha1.ReasonUnverifiable,
-			"The account has the permission. ownerfix can see a child only if it has a status subresource, a known namespace and a fixed name.")
-	}
-	if len(visible) > 0 && allowedFor < source.Retention {
-		c.wait = sooner(c.wait, min(max(allowedFor/4, firstRecoveryCheck), slowestRecoveryCheck))
-	}
-	if allowedFor < firstRecoveryCheck {
-		return nil
-	}
-	for _, e := range visible {
-		if written, err := c.isWritten(ctx, e); written || err != nil {
-			if written {
-				c.setRecovered(metav1.ConditionTrue, v1alpha1.ReasonChildExists, fmt.Sprintf("%s %q now exists with its owner.", e.ChildResource, e.ChildName))
-			}
-			return err
-		}
-	}
-	return nil
+	return recovery
 }
 
-// isWritten reports whether the child exists, with the owner that the permission was for.
-func (c *remediationCase) isWritten(ctx context.Context, e v1alpha1.Evidence) (bool, error) {
-	catalog, permission := c.live.Kinds(), c.stored.Spec.Permission
-	kind, _ := catalog.ByResource(e.ChildResource)
-	child, err := c.live.Lookup(ctx, kind, e.ChildNamespace, e.ChildName)
-	return child != nil && slices.ContainsFunc(child.OwnerReferences, func(ref metav1.OwnerReference) bool {
-		owner, _ := catalog.ByKind(ref.APIVersion, ref.Kind)
-		blocks := ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion
-		return permission.Verb == v1alpha1.VerbDelete || (blocks && owner.GroupResource == permission.Target())
-	}), err
+func (c *remediationCase) hasOtherRBAC() bool {
+	facts := grant.Facts{Spec: c.stored.Spec}
+	facts.ReadRBAC(c.live.Access(), 0)
+	return facts.Covered
+}
+
+func (c *remediationCase) gatherAftermath(ctx context.Context, refusals []v1alpha1.Sightings) hypothesis.Aftermath {
+	status := &c.remediation.Status
+	aftermath := hypothesis.Aftermath{
+		AllowedAt: status.AllowedAt.Time, Refusals: refusals, HasEvidence: len(status.Evidence) > 0,
+		Earlier: c.stored.Status.Condition(v1alpha1.ConditionRecovered),
+	}
+	if aftermath.Earlier.Reason == v1alpha1.ReasonChildExists || !aftermath.HasEvidence {
+		return aftermath
+	}
+	aftermath.FreshStart = c.freshStart()
+	allowedFor := c.clock.Since(aftermath.AllowedAt)
+	isOver := aftermath.Earlier.Status == metav1.ConditionTrue
+	if aftermath.Earlier.Reason != v1alpha1.ReasonPrevented && (!isOver || allowedFor < source.Retention) {
+		c.wait = sooner(c.wait, min(max(allowedFor/4, firstRecoveryCheck), slowestRecoveryCheck))
+	}
+	for _, e := range status.Evidence {
+		kind, _ := c.live.Kinds().ByResource(e.ChildResource)
+		if !kind.HasStatus || e.ChildName == "" || (kind.Namespaced && e.ChildNamespace == "") {
+			continue
+		}
+		// A child that is not found by a generated name may exist by another.
+		isAbsent := denial.BaseName(e.ChildName) == e.ChildName
+		if allowedFor >= firstRecoveryCheck && aftermath.Earlier.Reason != v1alpha1.ReasonPrevented {
+			child, err := c.live.Lookup(ctx, kind, kind.Scope(e.ChildNamespace), e.ChildName)
+			if err != nil {
+				aftermath.Unchecked, isAbsent = err.Error(), false
+			} else if child != nil && c.hasOwner(child) {
+				aftermath.Written = fmt.Sprintf("%s %q", e.ChildResource, e.ChildName)
+				break
+			}
+		}
+		aftermath.ChildAbsent = aftermath.ChildAbsent || isAbsent
+	}
+	return aftermath
+}
+
+// hasOwner reports whether the child has the owner that the permission was for.
+func (c *remediationCase) hasOwner(child *metav1.ObjectMeta) bool {
+	permission := c.stored.Spec.Permission
+	return slices.ContainsFunc(child.OwnerReferences, func(ref metav1.OwnerReference) bool {
+		owner, _ := c.live.Kinds().ByKind(ref.APIVersion, ref.Kind)
+		return permission.Verb == v1alpha1.VerbDelete || (denial.Blocks(ref) && owner.GroupResource == permission.Target())
+	})
+}
+
+// freshStart returns when the first pod was created that runs in place of those that were refused, or
+// zero. Where no refusal names its pod, all of the account's pods must be new.
+func (c *remediationCase) freshStart() (first time.Time) {
+	refused, allowedAt := restart.RefusedPods(c.remediation), c.remediation.Status.AllowedAt.Time
+	for _, pod := range c.live.Pods(c.stored.Spec.ServiceAccount) {
+		switch created := pod.CreationTimestamp.Time; {
+		case pod.Ended:
+		case created.Before(allowedAt) && (len(refused) == 0 || slices.Contains(refused, pod.Name)):
+			return time.Time{}
+		case !created.Before(allowedAt) && len(pod.Containers) > 0 && (first.IsZero() || created.Before(first)):
+			first = created
+		}
+	}
+	return first
 }

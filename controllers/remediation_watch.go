@@ -32,7 +32,8 @@ func setupRemediations(mgr manager.Manager, shared reconciler) error {
 			predicate.TypedGenerationChangedPredicate[*v1alpha1.Remediation]{})).
 		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Denial{}, handler.TypedEnqueueRequestsFromMapFunc(namedIn),
 			predicate.TypedFuncs[*v1alpha1.Denial]{UpdateFunc: func(e event.TypedUpdateEvent[*v1alpha1.Denial]) bool {
-				return !slices.Equal(backedNames(e.ObjectOld), backedNames(e.ObjectNew))
+				return e.ObjectOld.Generation != e.ObjectNew.Generation ||
+					!slices.Equal(referencedNames(e.ObjectOld), referencedNames(e.ObjectNew)) || e.ObjectOld.Status.State != e.ObjectNew.Status.State
 			}})).
 		Watches(&v1alpha1.RemediationPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
 			return r.matching(ctx)
@@ -41,7 +42,7 @@ func setupRemediations(mgr manager.Manager, shared reconciler) error {
 			return r.matching(ctx, client.MatchingFields{byNamespace: namespace.GetName()})
 		})).
 		Watches(cluster.AccountMetadata(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			return r.ofAccount(ctx, access.Account{Namespace: object.GetNamespace(), Name: object.GetName()})
+			return r.matching(ctx, ofAccount(access.Account(client.ObjectKeyFromObject(object))))
 		})).
 		WatchesRawSource(source.Func(r.viewChanges))
 	for _, kind := range cluster.RBACKinds() {
@@ -82,7 +83,7 @@ func (r *remediationReconciler) viewChanges(ctx context.Context, queue requestQu
 		}
 	})
 	return r.installers.OnChange(func(account access.Account) {
-		enqueue(client.MatchingFields{bySubject: string(access.UserSubject(account.Username()))})
+		enqueue(ofAccount(account))
 	})
 }
 
@@ -90,25 +91,18 @@ func (r *remediationReconciler) matching(ctx context.Context, options ...client.
 	return r.requests(ctx, &v1alpha1.RemediationList{}, options...)
 }
 
-func (r *remediationReconciler) ofAccount(ctx context.Context, account access.Account) []reconcile.Request {
-	return r.matching(ctx, client.MatchingFields{bySubject: string(access.UserSubject(account.Username()))})
-}
-
 // vetoedBy returns the Remediations that a rejection may reach. An update maps its old object too.
 func (r *remediationReconciler) vetoedBy(ctx context.Context, remediation *v1alpha1.Remediation) []reconcile.Request {
 	if remediation.Spec.Approval != v1alpha1.Rejected {
 		return nil
 	}
-	return r.ofAccount(ctx, remediation.Spec.ServiceAccount)
+	return r.matching(ctx, ofAccount(remediation.Spec.ServiceAccount))
 }
 
 // namedIn returns the Remediations that a Denial backs or has disproved.
 func namedIn(_ context.Context, d *v1alpha1.Denial) (requests []reconcile.Request) {
-	for _, name := range backedNames(d) {
+	for _, name := range referencedNames(d) {
 		requests = append(requests, request(name))
-	}
-	for _, ref := range disprovedRemediations(d) {
-		requests = append(requests, request(ref.Name))
 	}
 	return requests
 }

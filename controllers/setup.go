@@ -4,8 +4,10 @@ package controllers
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
 	"k8s.io/apimachinery/pkg/runtime"
 	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/rest"
@@ -35,6 +37,8 @@ type Options struct {
 	Grace time.Duration
 	// Batch is how long repeats of a refusal may go unwritten.
 	Batch time.Duration
+	// RestartAfter is how long an operator that has its permission may take to retry. Zero, it is restart.DefaultAfter.
+	RestartAfter time.Duration
 	// Reconnect is the life of one log stream.
 	Reconnect time.Duration
 	// TrustedCA is the file with the CAs that the cluster trusts, which need not exist.
@@ -80,27 +84,49 @@ func NewManager(ctx context.Context, config *rest.Config, base manager.Options, 
 		return nil, err
 	}
 	shared := reconciler{client: mgr.GetClient(), live: live, platform: platform, events: mgr.GetEventRecorder("ownerfix"), clock: now, options: options}
+	shared.leadingSince = sync.OnceValue(now.Now)
 	if shared.permission, err = newOwnPermission(ctx, live); err != nil {
 		return nil, err
 	}
+	options.Witness.WouldGrant = shared.wouldGrant
 	shared.witness = witness.New(live, options.Namespace, recorder.Record, options.Witness)
+	shared.permission.onAnyChange(shared.witness.ProbeAgain)
+	ignore := func(client.Object) {}
 	return mgr, errors.Join(
 		addIndexes(ctx, mgr.GetFieldIndexer()),
-		setupDenials(ctx, mgr, shared),
+		setupAccounts(ctx, mgr, shared),
 		setupRemediations(mgr, shared),
 		setupPullRequests(mgr, shared),
 		setupDecisions(mgr, shared),
 		setupPolicy(mgr, shared),
 		setupMonitoring(mgr, shared),
 		platform.AddTo(mgr, live),
-		mgr.Add(recorder),
-		mgr.Add(shared.witness),
+		// A replica that does not lead needs the accounts too, to tell whether to hold a write.
+		live.Watch(ctx, cluster.AccountMetadata(), ignore, ignore),
+		mgr.Add(witnessAndRecorder{shared.witness, recorder}),
 		mgr.AddReadyzCheck("witness", shared.witness.Ready),
 		addSources(mgr, live, recorder, options),
 		ctrlmetrics.Registry.Register(metrics.States{Cache: mgr.GetCache()}),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 		mgr.AddReadyzCheck("cluster", live.Ready),
 	)
+}
+
+// witnessAndRecorder stops the recorder only after the witness, whose last reports it must write.
+type witnessAndRecorder struct {
+	*witness.Witness
+	recorder *source.Recorder
+}
+
+func (w witnessAndRecorder) Start(ctx context.Context) error {
+	recording, stopRecording := context.WithCancel(context.WithoutCancel(ctx))
+	var running errgroup.Group
+	running.Go(func() error { return w.recorder.Start(recording) })
+	running.Go(func() error {
+		defer stopRecording()
+		return w.Witness.Start(ctx)
+	})
+	return running.Wait()
 }
 
 // addSources runs the log and Event sources on the leader.

@@ -22,6 +22,7 @@ import (
 	"github.com/ownerfix/ownerfix/controllers"
 	"github.com/ownerfix/ownerfix/pkg/attribution"
 	"github.com/ownerfix/ownerfix/pkg/metrics"
+	"github.com/ownerfix/ownerfix/pkg/restart"
 )
 
 func main() {
@@ -61,6 +62,10 @@ func (s *settings) bindFlags(flags *flag.FlagSet) {
 		"How long after a grant a repeated refusal does not yet disprove it.")
 	flags.DurationVar(&options.Grace, "grace-period", 5*time.Minute,
 		"How long an automatic grant stays once the safety rule stops holding.")
+	flags.DurationVar(&options.RestartAfter, "restart-after", restart.DefaultAfter,
+		"How long an operator that has its permission may take to retry, before spec.restart: IfStuck restarts it.")
+	flags.DurationVar(&options.Witness.Linger, "witness-linger", 5*time.Second,
+		"How long the witness goes on answering after the manager is told to stop.")
 	flags.DurationVar(&options.Batch, "batch-period", 30*time.Second,
 		"How long repeats of a known refusal may go unwritten.")
 	flags.DurationVar(&options.Reconnect, "log-reconnect-period", time.Minute,

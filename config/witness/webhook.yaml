@@ -23,7 +23,8 @@ webhooks:
 - name: witness.ownerfix.io
   admissionReviewVersions: [v1]
   failurePolicy: Ignore
-  timeoutSeconds: 1
+  # A write that is held for its grant is let go within this.
+  timeoutSeconds: 2
   sideEffects: NoneOnDryRun
   # The set-up Job adds the path, which is a secret, and outside OpenShift the CA bundle.
   clientConfig:

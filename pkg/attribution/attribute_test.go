@@ -54,7 +54,7 @@ func TestTheStrongestEvidenceWins(t *testing.T) {
 		"but its kind can be":                             {usual, "", []string{"Widget shop/a"}, `ns=shop widgets.example.com "a-b"`, "widgets@shop"},
 		"a cluster-scoped child has such an owner":        {"widgets fleets namespaces", "", []string{"Widget /a"}, `kind=Widget namespaces "a"`, "fleets@*"},
 		"a cluster-scoped owner needs no namespace":       {usual + " fleets", "", []string{"Fleet /a"}, `services "a"`, "fleets@*"},
-		"its own node needs no reading":                   {usual, "", []string{"Node /node1"}, `ns=shop services "agent-node1"`, "nodes@*"},
+		"its own node needs no reading":                   {"services", "", []string{"Node /node1"}, `ns=shop services "agent-node1"`, "nodes@*"},
 		"an owner found beside the pod gives a namespace": {usual, "", []string{"Widget ops/a"}, `services "a"`, "widgets@ops"},
 		"otherwise the namespace stays unknown":           {usual, "", []string{"Widget shop/a"}, `kind=Widget services "a"`, "Ambiguous"},
 	} {
@@ -64,6 +64,64 @@ func TestTheStrongestEvidenceWins(t *testing.T) {
 		_, got := conclude(t, w, "", tc.line)
 		assert.Equal(t, tc.want, got, name)
 	}
+}
+
+func TestChanceMatchesAndFurtherEvidence(t *testing.T) {
+	for name, tc := range map[string]struct {
+		writes, reads string
+		objects       []string
+		line, want    string
+	}{
+		"the operator's namespace in the child's name": {"services", "plans namespaces", []string{"Namespace /ops"}, `services "ops-users"`, "plans@*"},
+		"a built-in object against an unseen kind":     {"notes services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "notes@shop"},
+		"a built-in object against a reconciled kind":  {"widgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "widgets@shop"},
+		"a built-in object against several":            {"widgets gadgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "Ambiguous"},
+		"a built-in object alone":                      {"services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "services@shop"},
+		"a named sibling of the same name": {
+			"widgets deployments services", "", []string{"Widget shop/a", "Deployment shop/a"}, `Deployment ns=shop services "a"`, "widgets@shop",
+		},
+		"a named built-in object with a longer name": {
+			"widgets pods services", "", []string{"Widget shop/a", "Pod shop/a-0"}, `kind=Pod ns=shop services "a-0"`, "pods@shop",
+		},
+		"a singleton":                   {"widgets gadgets services", "fleets", []string{"Fleet /cluster", "Widget shop/a"}, `ns=shop services "a-cluster"`, "widgets@shop"},
+		"a singleton and nothing else":  {"widgets services", "fleets", []string{"Fleet /cluster"}, `ns=shop services "x-cluster"`, "widgets@shop"},
+		"a singleton that is named":     {"widgets services", "fleets", []string{"Fleet /cluster"}, `kind=Fleet ns=shop services "x-cluster"`, "fleets@*"},
+		"not looked up is not absent":   {"notes widgets services", "", []string{"Widget shop/a"}, `kind=Note name=a ns=shop services "a"`, "notes@shop"},
+		"the line before":               {"widgets gadgets services", "", []string{"Gadget shop/x"}, "syncing shop/x\nservices \"web\"", "gadgets@shop"},
+		"a kind on the line before":     {"widgets notes services", "", nil, "starting on Note\nns=shop services \"web\"", "notes@shop"},
+		"the refusal's own line first":  {"widgets gadgets services", "", []string{"Gadget shop/x"}, "syncing shop/x\nkind=Widget ns=shop services \"web\"", "widgets@shop"},
+		"a namespace in brackets":       {"widgets gadgets services", "", []string{"Gadget shop/x"}, `[shop:x] services "web"`, "gadgets@shop"},
+		"one that holds no such object": {"widgets services", "", nil, `[shop] services "web"`, "Ambiguous"},
+	} {
+		w := newWorld(tc.objects...)
+		w.allow(operator, "", "get list create update", tc.writes)
+		w.allow(operator, "", "list", tc.reads)
+		_, got := conclude(t, w, "", tc.line)
+		assert.Equal(t, tc.want, got, name)
+	}
+}
+
+func TestSomeCandidatesAreNone(t *testing.T) {
+	w := newWorld("Gadget shop/a", "Gizmo shop/a")
+	w.objects["Gadget shop/a"].OwnerReferences = []metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: "a"}}
+	w.allow(operator, "", "get create update", "widgets gadgets services")
+	w.bind(metav1.ObjectMeta{Name: "by-name"}, operator, "get update", "gizmos", "a")
+	finding, got := conclude(t, w, "", `ns=shop services "a"`)
+	assert.Equal(t, "Ambiguous", got)
+	var listed []string
+	for _, candidate := range finding.Candidates {
+		listed = append(listed, candidate.Resource+": "+candidate.Evidence)
+	}
+	assert.Equal(t, []string{"gadgets: The account writes this custom kind.", "widgets: The account writes this custom kind."}, listed)
+}
+
+func TestAFailedLookupIsNamedAndTheRestGoesOn(t *testing.T) {
+	w := newWorld("Gadget shop/a")
+	w.broken = "Widget"
+	w.allow(operator, "", "get create update", "widgets gadgets services")
+	finding, got := conclude(t, w, "", `ns=shop services "a-web"`)
+	assert.Equal(t, "gadgets@shop", got)
+	assert.Equal(t, "Could not look up widgets.example.com: the conversion webhook is down", finding.Unchecked)
 }
 
 func TestThePodsOwnControllersAreCandidates(t *testing.T) {

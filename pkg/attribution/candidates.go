@@ -9,14 +9,20 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
 const (
-	// maxChain bounds the walk from a pod up through its controllers.
-	maxChain = 5
-	// maxNamespaces bounds the namespaces asked about when the child's is unknown.
+	// maxNamespaces bounds the namespaces whose RBAC is consulted when the child's is unknown.
 	maxNamespaces = 16
+	// maxMentioned bounds the mentioned namespaces in which the owner is looked for.
+	maxMentioned = 3
+)
+
+var (
+	nodes      = v1alpha1.GroupResource{Resource: "nodes"}
+	namespaces = v1alpha1.GroupResource{Resource: "namespaces"}
 )
 
 // inquiry is the search for one child's owner.
@@ -25,96 +31,147 @@ type inquiry struct {
 	denial  *v1alpha1.DenialSpec
 	child   *v1alpha1.Child
 	account access.Account
-}
-
-// searchNamespace is where a namespaced owner is looked for: the pod's own, for want of a better.
-func (q inquiry) searchNamespace() string {
-	if q.denial.Scope == v1alpha1.InUnknown {
-		return q.account.Namespace
-	}
-	return q.denial.Namespace
-}
-
-// candidates returns the kinds that the account can read but could not finalize when it was
-// refused, and those of its own pod, that pod's controllers and its node.
-func (q inquiry) candidates(ctx context.Context) ([]*candidate, error) {
-	own, err := q.ownKinds(ctx)
-	if err != nil {
-		return nil, err
-	}
-	index := q.Cluster.Access()
-	namespaces := []string{q.searchNamespace()}
-	if q.denial.Scope == v1alpha1.InUnknown {
-		bound := index.Namespaces(q.account)
-		namespaces = append(namespaces, bound[:min(len(bound), maxNamespaces)]...)
-	}
-	var found []*candidate
-	for _, kind := range q.Cluster.Kinds().All() {
-		if kind.Namespaced && q.denial.Scope == v1alpha1.InCluster {
-			continue
-		}
-		known := slices.Contains(own, kind.GroupResource) ||
-			(q.child.Hints.Owner != nil && *q.child.Hints.Owner == kind.GroupResource) ||
-			slices.ContainsFunc(namespaces, func(namespace string) bool {
-				return index.AllowsOwn(q.account, access.Read(kind.GroupResource, kind.Scope(namespace)))
-			})
-		if !known {
-			continue
-		}
-		request := access.Finalize(kind.GroupResource, kind.Scope(q.searchNamespace()))
-		if !q.heldWhenRefused(request) {
-			request.Subresource, request.Verbs = "status", []string{"update", "patch"}
-			found = append(found, &candidate{Kind: kind, writesStatus: index.Allows(q.account, request)})
-		}
-	}
-	return found, nil
-}
-
-// heldWhenRefused reports whether the account surely had the permission when it was refused. One
-// gained since must not rule its kind out, or an old line would be blamed on the next best kind.
-func (q inquiry) heldWhenRefused(request access.Request) bool {
-	return slices.ContainsFunc(q.Cluster.Access().Allowances(q.account, request), func(a access.Allowance) bool {
-		// RBAC's times are cut to the second, and a fix can follow its refusal within one.
-		latest := a.Since.Add(time.Second)
-		settled := latest.Add(q.Settle).Before(q.child.LastSeen.Time)
-		return settled || (!a.ByGrant && !latest.After(q.child.FirstSeen.Time))
-	})
-}
-
-// ownKinds returns the kinds of the logging pod, its controllers and its node. A program knows those
-// from its environment, without reading them.
-func (q inquiry) ownKinds(ctx context.Context) ([]v1alpha1.GroupResource, error) {
-	var own []v1alpha1.GroupResource
-	if q.child.Node != "" {
-		own = append(own, v1alpha1.GroupResource{Resource: "nodes"})
-	}
-	if q.child.Pod == "" || q.searchNamespace() != q.account.Namespace {
-		return own, nil
-	}
-	link := &metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: q.child.Pod}
-	for range maxChain {
-		kind, known := q.Cluster.Kinds().ByKind(link.APIVersion, link.Kind)
-		if !known {
-			break
-		}
-		own = append(own, kind.GroupResource)
-		object, err := q.Cluster.Lookup(ctx, kind, kind.Scope(q.account.Namespace), link.Name)
-		if err != nil || object == nil {
-			return own, err
-		}
-		if link = metav1.GetControllerOf(object); link == nil {
-			break
-		}
-	}
-	return own, nil
+	// tried are the kinds that the child has disproved.
+	tried    []v1alpha1.GroupResource
+	failures failures
 }
 
 // candidate is a kind that could be the owner, with what speaks for it.
 type candidate struct {
 	kinds.Kind
-	writesStatus bool
-	// object is the name of an object of the kind that fits the evidence, or "".
-	object string
-	// evidence is empty when nothing has been found.
+	// writesStatus, changes and watches are what the account may do with all objects of the kind.
+	writesStatus, changes, watches bool
+	// byNameOnly is true when the account reads only objects that its rules name.
+	byNameOnly bool
+	// ownRole is "workload", "pod" or "namespace" if the operator's own is of the kind.
+	ownRole string
+
+	// object is the name of an object of the kind that fits the evidence, or "". foundIn is its namespace.
+	object, foundIn string
+	// strength and evidence are empty when nothing speaks for the kind.
+	strength v1alpha1.Strength
 	evidence string
+}
+
+func (c *candidate) isCustom() bool  { return c.Custom }
+func (c *candidate) isBuiltIn() bool { return !c.Custom }
+func (c *candidate) hasObject() bool { return c.object != "" }
+
+// isManaged reports whether it is a custom kind whose objects the account writes.
+func (c *candidate) isManaged() bool { return c.Custom && (c.writesStatus || c.changes) }
+
+// isReconciled reports whether it is a custom kind that the account acts on. Some operators only watch theirs.
+func (c *candidate) isReconciled() bool { return c.isManaged() || (c.Custom && c.watches) }
+
+// mentioned returns the namespaces that the text mentions, and in which the account could write the child.
+func (q *inquiry) mentioned() []string {
+	all := denial.Union(q.child.Hints.MentionedNamespaces, q.child.EarlierHints.MentionedNamespaces, 2*v1alpha1.MaxHints)
+	writable := slices.DeleteFunc(slices.Clone(all), func(namespace string) bool {
+		return !q.Cluster.Access().Allows(q.account, access.Write(q.denial.ChildResource, namespace))
+	})
+	return writable[:min(len(writable), maxMentioned)]
+}
+
+// searchNamespaces returns where a namespaced owner is looked for. It is never empty.
+func (q *inquiry) searchNamespaces() []string {
+	if q.denial.Scope == v1alpha1.InNamespace {
+		return []string{q.denial.Namespace}
+	}
+	return denial.Union(q.mentioned(), []string{q.account.Namespace}, maxMentioned+1)
+}
+
+// candidates returns the kinds that the account could not finalize when it was refused, of those
+// that it can read or knows from its environment.
+func (q *inquiry) candidates(ctx context.Context) []*candidate {
+	index, searched, own := q.Cluster.Access(), q.searchNamespaces(), q.ownKinds(ctx)
+	consulted := searched
+	if q.denial.Scope == v1alpha1.InUnknown {
+		consulted = denial.Union(searched, index.Namespaces(q.account), maxNamespaces)
+	}
+	var found []*candidate
+	for _, kind := range q.Cluster.Kinds().All() {
+		may := func(subresource, name string, verbs ...string) bool {
+			return slices.ContainsFunc(consulted, func(namespace string) bool {
+				return index.AllowsOwn(q.account, access.Request{
+					Verbs: verbs, GroupResource: kind.GroupResource, Subresource: subresource, Namespace: kind.Scope(namespace), Name: name,
+				})
+			})
+		}
+		role, isOwn := own[kind.GroupResource]
+		knownAnyway := isOwn || q.isStated(kind)
+		if !knownAnyway && !may("", access.AnyName, "get", "list", "watch") {
+			continue
+		}
+		c := &candidate{
+			Kind: kind, ownRole: role, byNameOnly: !knownAnyway && !may("", "", "get", "list", "watch"),
+			writesStatus: may("status", "", "update", "patch"), changes: may("", "", "update", "patch"), watches: may("", "", "list", "watch"),
+		}
+		lacking := slices.ContainsFunc(searched, func(namespace string) bool { return q.lackedIn(c, namespace) })
+		// A cluster-scoped child should have a cluster-scoped owner, but some operators break that rule.
+		scopeFits := !kind.Namespaced || q.denial.Scope != v1alpha1.InCluster || role == "workload" || (kind.Custom && q.isNamed(c))
+		if lacking && scopeFits {
+			found = append(found, c)
+		}
+	}
+	return found
+}
+
+// lackedIn reports whether the account may have lacked the candidate's permission for a child in the namespace.
+func (q *inquiry) lackedIn(c *candidate, namespace string) bool {
+	if q.denial.Scope == v1alpha1.InCluster {
+		namespace = ""
+	}
+	return !q.heldWhenRefused(access.Finalize(c.GroupResource, c.Scope(namespace)))
+}
+
+// heldWhenRefused reports whether the account surely had the permission when it was refused. One
+// gained since must not rule its kind out, or an old line would be blamed on the next best kind.
+func (q *inquiry) heldWhenRefused(request access.Request) bool {
+	return slices.ContainsFunc(q.Cluster.Access().Allowances(q.account, request), func(a access.Allowance) bool {
+		// RBAC's times are cut to the second, and a fix can follow its refusal within one.
+		latest := a.Since.Add(time.Second)
+		inForce := latest.Add(q.Settle).Before(q.child.LastSeen.Time)
+		return inForce || (!a.ByGrant && !latest.After(q.child.FirstSeen.Time))
+	})
+}
+
+// ownKinds returns the kinds that a program knows from its environment, without reading them: those of
+// its pod, that pod's controllers, its node and its namespace. Each maps to its ownRole.
+func (q *inquiry) ownKinds(ctx context.Context) map[v1alpha1.GroupResource]string {
+	own := map[v1alpha1.GroupResource]string{}
+	if q.child.Node != "" {
+		own[nodes] = ""
+	}
+	if q.denial.Scope == v1alpha1.InCluster {
+		own[namespaces] = "namespace"
+	}
+	if q.child.Pod == "" || !slices.Contains(q.searchNamespaces(), q.account.Namespace) {
+		return own
+	}
+	lookUp := func(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
+		return q.lookUp(ctx, kind, namespace, name), nil
+	}
+	chain, _ := kinds.Controllers(ctx, q.Cluster.Kinds(), lookUp, q.account.Namespace, q.child.Pod) // lookUp keeps the errors
+	for i, link := range chain {
+		switch i {
+		case 0:
+			own[link.Kind.GroupResource] = "pod"
+		case len(chain) - 1:
+			own[link.Kind.GroupResource] = "workload"
+		default:
+			own[link.Kind.GroupResource] = ""
+		}
+	}
+	return own
+}
+
+// matching returns the candidates that pass all tests.
+func matching(candidates []*candidate, tests ...func(*candidate) bool) []*candidate {
+	return slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool {
+		return slices.ContainsFunc(tests, func(passes func(*candidate) bool) bool { return !passes(c) })
+	})
+}
+
+func not(test func(*candidate) bool) func(*candidate) bool {
+	return func(c *candidate) bool { return !test(c) }
 }

@@ -19,7 +19,7 @@ type Cluster interface {
 	HasNamespace(name string) bool
 	// Running returns the accounts of the pods that have not ended.
 	Running() []access.Account
-	// Lookup returns an object's metadata, or nil when it is absent or cannot be seen.
+	// Lookup returns an object's metadata, or nil when it is absent or its kind cannot be looked up.
 	Lookup(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error)
 	// StatefulSet returns nil when there is none.
 	StatefulSet(ctx context.Context, namespace, name string) (*appsv1.StatefulSet, error)

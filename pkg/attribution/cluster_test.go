@@ -2,6 +2,7 @@ package attribution_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,13 +29,15 @@ var (
 		kind("example.com", "Widget", true), kind("example.com", "Gadget", true), kind("example.com", "Gizmo", true),
 		kind("example.com", "Fleet", false), kind("apps", "Deployment", true), kind("", "Pod", true),
 		kind("", "Service", true), kind("", "Node", false), kind("", "Namespace", false),
+		kind("example.com", "Note", true), kind("example.com", "Plan", false),
 	})
 )
 
 func kind(group, name string, namespaced bool) kinds.Kind {
 	return kinds.Kind{
 		GroupResource: v1alpha1.GroupResource{Group: group, Resource: strings.ToLower(name) + "s"},
-		Version:       "v1", Kind: name, Namespaced: namespaced, HasStatus: true, Custom: group == "example.com",
+		Version:       "v1", Kind: name, Namespaced: namespaced, Custom: group == "example.com",
+		HasStatus: name != "Note" && name != "Plan",
 	}
 }
 
@@ -45,6 +48,8 @@ type world struct {
 	// objects are keyed as "Kind namespace/name".
 	objects map[string]*metav1.ObjectMeta
 	roles   int
+	// broken is the kind whose lookups fail.
+	broken string
 }
 
 func newWorld(objects ...string) *world {
@@ -63,6 +68,9 @@ func (w *world) HasNamespace(name string) bool {
 }
 
 func (w *world) Lookup(_ context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
+	if kind.Kind == w.broken {
+		return nil, errors.New("the conversion webhook is down")
+	}
 	return w.objects[kind.Kind+" "+namespace+"/"+name], nil
 }
 
@@ -76,8 +84,8 @@ func (w *world) allow(account access.Account, namespace, verbs, resources string
 	w.bind(metav1.ObjectMeta{Namespace: namespace, Name: fmt.Sprint("role", w.roles)}, account, verbs, resources)
 }
 
-func (w *world) bind(meta metav1.ObjectMeta, account access.Account, verbs, resources string) {
-	rules := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs)}}
+func (w *world) bind(meta metav1.ObjectMeta, account access.Account, verbs, resources string, names ...string) {
+	rules := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs), ResourceNames: names}}
 	w.index.Set(&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules})
 	// The index takes a RoleBinding without a namespace for a cluster-wide one.
 	w.index.Set(&rbacv1.RoleBinding{
@@ -86,10 +94,11 @@ func (w *world) bind(meta metav1.ObjectMeta, account access.Account, verbs, reso
 	})
 }
 
-// logged returns the report of a line from the operator's pod. The line ends with the child.
+// logged returns the report of lines from the operator's pod. The last ends with the child.
 func logged(t *testing.T, line string) denial.Report {
 	t.Helper()
-	refusals := denial.Parse([]byte(line + sentence))
+	last := strings.LastIndex(line, "\n") + 1
+	refusals := denial.ParseAfter([]byte(line[:last]), []byte(line[last:]+sentence))
 	require.Len(t, refusals, 1)
 	return denial.Report{Refusal: refusals[0], Source: v1alpha1.SourceLog, Time: refusedAt, Account: &operator, Pod: "operator-0", Node: "node1"}
 }

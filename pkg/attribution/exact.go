@@ -12,7 +12,7 @@ import (
 )
 
 // exactOwners returns the owners that the request or a claim template names, and says which did.
-func (q inquiry) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, string, error) {
+func (q *inquiry) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, string, error) {
 	if len(q.child.Owners) > 0 {
 		return q.child.Owners, "The refused request names it as a blocking owner.", nil
 	}
@@ -31,8 +31,7 @@ func (q inquiry) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, str
 		}
 		for _, ref := range template.OwnerReferences {
 			kind, known := q.Cluster.Kinds().ByKind(ref.APIVersion, ref.Kind)
-			blocks := ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion
-			if known && blocks && !q.heldWhenRefused(access.Finalize(kind.GroupResource, kind.Scope(set.Namespace))) {
+			if known && denial.Blocks(ref) && !q.heldWhenRefused(access.Finalize(kind.GroupResource, kind.Scope(set.Namespace))) {
 				owners = denial.Union(owners, []v1alpha1.GroupResource{kind.GroupResource}, v1alpha1.MaxOwners)
 			}
 		}

@@ -25,7 +25,7 @@ var (
 // maxSuspects is the bound on DenialSpec.Suspects.
 const maxSuspects = 8
 
-// Identify settles a report's requester and namespace, and returns it as a Denial with one child.
+// Identify finds a report's requester and namespace, and returns it as a Denial with one child.
 // It makes no request.
 func Identify(cluster Cluster, report denial.Report) (v1alpha1.DenialSpec, error) {
 	child, known := cluster.Kinds().ByResource(report.Resource)
@@ -37,11 +37,13 @@ func Identify(cluster Cluster, report denial.Report) (v1alpha1.DenialSpec, error
 	spec.Children = []v1alpha1.Child{{
 		Name: report.Name, Source: report.Source, Pod: report.Pod, Node: report.Node,
 		Hints: w.hints.Hints, UnknownOwner: report.UnknownOwner, Sightings: sighting(report),
+		EarlierHints: report.EarlierHints(cluster.Kinds(), cluster.HasNamespace),
 	}}
 
 	if request := report.Request; request != nil {
 		spec.ServiceAccount, spec.User, spec.Namespace = report.Account, request.User, child.Scope(request.Namespace)
 		spec.Children[0].Owners = request.Owners[:min(len(request.Owners), v1alpha1.MaxOwners)]
+		spec.Children[0].BlockingOwners = request.BlockingOwners[:min(len(request.BlockingOwners), v1alpha1.MaxOwners)]
 	} else {
 		accounts := w.requesters()
 		if len(accounts) == 0 {
@@ -71,6 +73,10 @@ func sighting(report denial.Report) v1alpha1.Sightings {
 	s := v1alpha1.Sightings{Count: 1, FirstSeen: at, LastSeen: at}
 	if report.Live {
 		s.LastSeenLive = &at
+	}
+	if report.Prevented {
+		// The first report of the write has counted it.
+		s.Count, s.Prevented = 0, 1
 	}
 	return s
 }

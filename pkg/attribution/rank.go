@@ -1,82 +1,185 @@
 package attribution
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
-	"github.com/ownerfix/ownerfix/pkg/denial"
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-const (
-	// maxLookups bounds the objects looked up for one class of evidence.
-	maxLookups = 600
-	// parallelLookups is how many of them are in flight at once.
-	parallelLookups = 16
-	// maxPieces bounds the pieces of a child's name that are joined into names to look up.
-	maxPieces = 16
-)
+// ranking weighs the evidence for one child's untried candidates.
+type ranking struct {
+	*inquiry
+	// all includes the tried candidates, and open leaves out those and the ones read by name only.
+	all, open []*candidate
+	// names are those that the owner might have, and rareNames those of them that are not common.
+	names, rareNames []string
+}
 
 // rank returns the candidates with the strongest evidence: one leader, several that tie, or none.
-// It looks no further than the first class of evidence that anything has.
-func (q inquiry) rank(ctx context.Context, candidates []*candidate) ([]*candidate, error) {
-	if stated := matching(candidates, q.isStated); len(stated) > 0 {
-		return explain(stated, func(*candidate) string { return "The message names it as the owner." }), nil
+// Lookups cost requests, so it stops at the first class of evidence that anything has.
+func (q *inquiry) rank(ctx context.Context, candidates []*candidate) []*candidate {
+	r := ranking{inquiry: q, names: ownerNames(q.child.Hints.Names, q.child.Name)}
+	// A namespaced custom kind never leads for a cluster-scoped child. It may still make the shortlist.
+	r.all = matching(candidates, func(c *candidate) bool { return !c.Custom || !c.Namespaced || q.denial.Scope != v1alpha1.InCluster })
+	r.open = matching(r.all, not(q.isTried), func(c *candidate) bool { return !c.byNameOnly })
+	r.rareNames = slices.DeleteFunc(slices.Clone(r.names), q.isCommonName)
+	for _, class := range []func(context.Context) []*candidate{
+		r.statedOwner, r.namedWithObject, r.objectFits, r.namedKind, r.linesBefore, r.byElimination,
+	} {
+		if leaders := class(ctx); len(leaders) > 0 {
+			return leaders
+		}
 	}
-	named := matching(candidates, q.isNamed)
-	found, err := q.withObject(ctx, named)
-	if err != nil || len(found) > 0 {
-		return explain(found, func(c *candidate) string {
-			return fmt.Sprintf("The message names the kind, and %s %q exists.", c.Kind.Kind, c.object)
-		}), err
-	}
-	found, err = q.withObject(ctx, matching(candidates, func(c *candidate) bool { return !q.isNamed(c) }))
-	if err != nil || len(found) > 0 {
-		return explain(found, func(c *candidate) string {
-			return fmt.Sprintf("%s %q exists, and its name is in the message or in the child's name.", c.Kind.Kind, c.object)
-		}), err
-	}
-	if len(named) > 0 {
-		return explain(named, func(*candidate) string { return "The message names the kind." }), nil
-	}
-	custom := matching(candidates, func(c *candidate) bool { return c.Custom && !q.isChildKind(c) })
-	if len(custom) == 1 {
-		return explain(custom, func(*candidate) string {
-			return "It is the only custom kind left that the account can read but not finalize."
-		}), nil
-	}
-	return nil, nil
+	return nil
 }
 
-// explain gives the candidates their evidence, and breaks a tie for those whose status the account writes.
-func explain(best []*candidate, evidence func(*candidate) string) []*candidate {
+func (r ranking) statedOwner(context.Context) []*candidate {
+	stated := matching(r.open, func(c *candidate) bool { return r.isStated(c.Kind) })
+	return lead(stated, v1alpha1.Strong, because("The message names it as the owner."))
+}
+
+// namedWithObject is the only class that admits a kind which the account reads by name only.
+func (r ranking) namedWithObject(ctx context.Context) []*candidate {
+	named := matching(r.all, not(r.isTried), (*candidate).isCustom, r.isNamed)
+	if found := r.withObject(ctx, named, slices.Concat(r.names, r.child.EarlierHints.Names)); len(found) > 0 {
+		return lead(found, v1alpha1.Strong, namedAndExists)
+	}
+	if len(r.child.Hints.Names) == 0 {
+		return nil
+	}
+	return lead(matching(named, (*candidate).isManaged, r.isUnseen), v1alpha1.Strong,
+		because("The message names the kind, whose objects cannot be looked up."))
+}
+
+// objectFits finds a custom object whose name fits. A built-in object counts here only if its kind
+// is named, and then only if its name is the longer.
+func (r ranking) objectFits(ctx context.Context) []*candidate {
+	custom := r.withObject(ctx, matching(r.open, (*candidate).isCustom, not(r.isNamed)), r.rareNames)
+	builtIn := r.withObject(ctx, matching(r.open, (*candidate).isBuiltIn, r.isNamed), r.rareNames)
+	if len(builtIn) > 0 && (len(custom) == 0 || len(builtIn[0].object) > len(custom[0].object)) {
+		return lead(builtIn, v1alpha1.Strong, namedAndExists)
+	}
+	return lead(custom, v1alpha1.Strong, nameFits)
+}
+
+func (r ranking) namedKind(context.Context) []*candidate {
+	return lead(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong, because("The message names the kind."))
+}
+
+func (r ranking) linesBefore(ctx context.Context) []*candidate {
+	custom := matching(r.open, (*candidate).isCustom)
+	named := matching(custom, r.isNamedEarlier)
+	found := r.withObject(ctx, named, r.child.EarlierHints.Names)
+	if len(named) == 0 {
+		found = r.withObject(ctx, custom, slices.DeleteFunc(slices.Clone(r.child.EarlierHints.Names), r.isCommonName))
+	}
+	if len(found) > 0 {
+		return lead(found, v1alpha1.Fair, func(c *candidate) string {
+			return fmt.Sprintf("%s %q exists, and the lines just before the refusal speak of it.", c.Kind.Kind, c.object)
+		})
+	}
+	// A log names many kinds in passing, among them those of the operator's other children.
+	named = matching(named, func(c *candidate) bool { return c.writesStatus || (c.isReconciled() && r.isUnseen(c)) })
+	return lead(named, v1alpha1.Fair, because("The lines just before the refusal name the kind."))
+}
+
+// byElimination finds the account's one custom kind, or with none left a built-in object whose name
+// fits. It also looks up what fits by chance, for the shortlist.
+func (r ranking) byElimination(ctx context.Context) []*candidate {
+	r.withObject(ctx, matching(r.open, (*candidate).isCustom), slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
+		return !r.isCommonName(name)
+	}))
+	builtIn := matching(r.open, (*candidate).isBuiltIn)
+	fitting := r.withObject(ctx, builtIn, r.names)
+	if own := matching(fitting, func(c *candidate) bool { return c.ownRole == "workload" && r.isCommonName(c.object) }); len(own) > 0 {
+		fitting = own
+	} else {
+		fitting = matching(fitting, func(c *candidate) bool { return !r.isCommonName(c.object) || r.isNamed(c) })
+	}
+
+	sole, why := r.soleCustomKind()
+	beatsFitting := sole != nil && (sole.isManaged() || (sole.isReconciled() && r.isUnseen(sole)))
+	switch {
+	case sole != nil && (beatsFitting || len(fitting) == 0):
+		return lead([]*candidate{sole}, v1alpha1.Fair, because(why))
+	case len(matching(r.open, (*candidate).isReconciled, not(r.isChildKind))) > 0:
+		return nil
+	case len(fitting) > 0:
+		return lead(fitting, v1alpha1.Fair, nameFits)
+	default:
+		return lead(matching(builtIn, r.isNamed), v1alpha1.Weak, because("The message names the kind."))
+	}
+}
+
+// soleCustomKind finds none once a custom kind was tried: that others were disproved is no evidence for the last.
+func (r ranking) soleCustomKind() (*candidate, string) {
+	custom := matching(r.all, (*candidate).isCustom, not(r.isChildKind), func(c *candidate) bool { return !c.byNameOnly })
+	managed := matching(custom, (*candidate).isManaged)
+	// What an operator only reads, across the cluster, is mostly the platform's settings.
+	restAreSettings := len(matching(custom, not((*candidate).isManaged), func(c *candidate) bool { return c.Namespaced })) == 0
+	switch {
+	case slices.ContainsFunc(r.tried, func(tried v1alpha1.GroupResource) bool {
+		kind, _ := r.Cluster.Kinds().ByResource(tried)
+		return kind.Custom
+	}):
+		return nil, ""
+	case len(custom) == 1:
+		return custom[0], "It is the only custom kind that the account can read but not finalize."
+	case len(managed) == 1 && (managed[0].writesStatus || restAreSettings):
+		return managed[0], "It is the only custom kind that the account writes but cannot finalize."
+	default:
+		return nil, ""
+	}
+}
+
+// lead gives the candidates their evidence, and breaks a tie for those whose status the account writes.
+// Fair evidence that several kinds share is weak.
+func lead(best []*candidate, strength v1alpha1.Strength, evidence func(*candidate) string) []*candidate {
 	for _, c := range best {
-		c.evidence = evidence(c)
+		c.strength, c.evidence = v1alpha1.Weak, evidence(c)
 	}
-	reconciled := matching(best, func(c *candidate) bool { return c.writesStatus })
-	if len(reconciled) == 0 || len(reconciled) == len(best) {
-		return best
+	if reconciled := matching(best, func(c *candidate) bool { return c.writesStatus }); len(reconciled) > 0 && len(reconciled) < len(best) {
+		best = reconciled
+		for _, c := range best {
+			c.evidence += " The account also writes its status."
+		}
 	}
-	for _, c := range reconciled {
-		c.evidence += " The account also writes its status."
+	if strength == v1alpha1.Strong || len(best) == 1 {
+		for _, c := range best {
+			c.strength = strength
+		}
 	}
-	return reconciled
+	return best
 }
 
-func (q inquiry) isStated(c *candidate) bool {
-	return q.child.Hints.Owner != nil && *q.child.Hints.Owner == c.GroupResource
+func because(evidence string) func(*candidate) string {
+	return func(*candidate) string { return evidence }
 }
 
-func (q inquiry) isChildKind(c *candidate) bool { return c.GroupResource == q.denial.ChildResource }
+func namedAndExists(c *candidate) string {
+	return fmt.Sprintf("The message names the kind, and %s %q exists.", c.Kind.Kind, c.object)
+}
 
-// isNamed reports whether the text names the kind, other than as the child's or as its namesake's
+func nameFits(c *candidate) string {
+	return fmt.Sprintf("%s %q exists, and its name is in the message or in the child's name.", c.Kind.Kind, c.object)
+}
+
+func (q *inquiry) isStated(kind kinds.Kind) bool {
+	return q.child.Hints.Owner != nil && *q.child.Hints.Owner == kind.GroupResource
+}
+
+func (q *inquiry) isTried(c *candidate) bool        { return slices.Contains(q.tried, c.GroupResource) }
+func (q *inquiry) isChildKind(c *candidate) bool    { return c.GroupResource == q.denial.ChildResource }
+func (q *inquiry) isNamed(c *candidate) bool        { return q.isNamedIn(q.child.Hints, c) }
+func (q *inquiry) isNamedEarlier(c *candidate) bool { return q.isNamedIn(q.child.EarlierHints, c) }
+
+// isNamedIn reports whether the hints name the kind, other than as the child's or as its namesake's
 // in another group.
-func (q inquiry) isNamed(c *candidate) bool {
-	hints := q.child.Hints
+func (q *inquiry) isNamedIn(hints v1alpha1.Hints, c *candidate) bool {
 	if !slices.Contains(hints.Kinds, c.Kind.Kind) {
 		return false
 	}
@@ -89,85 +192,4 @@ func (q inquiry) isNamed(c *candidate) bool {
 		}
 	}
 	return true
-}
-
-// withObject returns the candidates that have an object with the longest name that fits.
-func (q inquiry) withObject(ctx context.Context, candidates []*candidate) ([]*candidate, error) {
-	if len(candidates) == 0 {
-		return nil, nil
-	}
-	names := ownerNames(q.child.Hints.Names, q.child.Name)
-	names = names[:min(len(names), max(1, maxLookups/len(candidates)))]
-	// Length only decides between kinds, so a lone candidate is done at its first object.
-	if len(candidates) > 1 {
-		slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
-	}
-	longest := 0
-	for _, name := range names {
-		if len(name) < longest {
-			break
-		}
-		if err := q.lookUp(ctx, candidates, name); err != nil {
-			return nil, err
-		}
-		if slices.ContainsFunc(candidates, hasObject) {
-			longest = len(name)
-		}
-	}
-	return matching(candidates, hasObject), nil
-}
-
-func hasObject(c *candidate) bool { return c.object != "" }
-
-func (q inquiry) lookUp(ctx context.Context, candidates []*candidate, name string) error {
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelLookups)
-	for _, c := range candidates {
-		if hasObject(c) || (q.isChildKind(c) && name == q.child.Name) {
-			continue
-		}
-		group.Go(func() error {
-			object, err := q.Cluster.Lookup(ctx, c.Kind, c.Scope(q.searchNamespace()), name)
-			if object != nil {
-				c.object = name
-			}
-			return err
-		})
-	}
-	return group.Wait()
-}
-
-// ownerNames returns the names that the owner might have, likeliest first: those in the text, the
-// runs of pieces that start the child's name, and then the other runs.
-func ownerNames(hinted []string, child string) []string {
-	names := slices.Clone(hinted)
-	add := func(name string) {
-		if name != "" && !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	add(child)
-	base := strings.TrimRight(denial.BaseName(child), "-.")
-	// cuts holds the position of each separator, and of an imagined one at each end.
-	cuts := []int{-1}
-	for i := 0; i < len(base) && len(cuts) < maxPieces; i++ {
-		if strings.ContainsRune("-.:_", rune(base[i])) {
-			cuts = append(cuts, i)
-		}
-	}
-	cuts = append(cuts, len(base))
-	for i, start := range cuts {
-		for _, end := range cuts[i+1:] {
-			add(base[start+1 : end])
-		}
-		if base != child && i+1 < len(cuts) {
-			// What looks generated may be a word of the owner's name.
-			add(strings.TrimRight(child[min(start+1, len(child)):], "-."))
-		}
-	}
-	return slices.DeleteFunc(names, func(name string) bool { return !denial.ValidName(name) })
-}
-
-func matching(candidates []*candidate, keep func(*candidate) bool) []*candidate {
-	return slices.DeleteFunc(slices.Clone(candidates), func(c *candidate) bool { return !keep(c) })
 }

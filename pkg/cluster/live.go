@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
+	utilcache "k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
 	"k8s.io/client-go/rest"
@@ -37,6 +38,8 @@ type Live struct {
 	access   *access.Index
 	pods     toolscache.SharedIndexInformer
 	catalog  atomic.Pointer[kinds.Catalog]
+	// hanging holds the resources whose lookups have lately timed out.
+	hanging *utilcache.Expiring
 	// kindsChanged is signalled when a CRD changes.
 	kindsChanged chan struct{}
 
@@ -58,6 +61,7 @@ func New(ctx context.Context, mgr manager.Manager) (*Live, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	l := &Live{
 		cache: mgr.GetCache(), access: access.NewIndex(), kindsChanged: make(chan struct{}, 1), ready: make(chan struct{}),
+		hanging: utilcache.NewExpiring(),
 	}
 	var err error
 	if l.Clientset, err = kubernetes.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {

@@ -2,6 +2,7 @@ package grant
 
 import (
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -14,6 +15,10 @@ type Facts struct {
 	Safety Safety
 	// VetoedBy names a rejected Remediation that includes this one.
 	VetoedBy string
+	// NarrowerVeto names a Remediation that is rejected in one namespace, and that this cluster-wide one would undo.
+	NarrowerVeto string
+	// Withdrawn is the verdict of a guess that is being taken back, or "".
+	Withdrawn v1alpha1.Verdict
 	// Covered is true when RBAC other than ownerfix's grants gives the permission.
 	Covered bool
 
@@ -25,6 +30,18 @@ type Facts struct {
 	Held string
 	// LapsedAt is when a held grant lost its basis, or zero.
 	LapsedAt time.Time
+
+	// PermissionMissing says how to let ownerfix write RBAC. It is empty when ownerfix may.
+	PermissionMissing string
+	// Restrictions names the RoleBindingRestrictions that keep the account out of the namespace.
+	Restrictions []string
+	// WriteRefused is the API server's answer, if it has just refused the grant.
+	WriteRefused string
+
+	// GrantedNames are those of a delete's names that its grant, which an admin applies, allows.
+	GrantedNames []string
+	// GrantIsNew is true while that grant is so young that its approval may not have been seen yet.
+	GrantIsNew bool
 
 	Now   time.Time
 	Grace time.Duration
@@ -53,16 +70,46 @@ type Decision struct {
 
 // Decide returns what becomes of a Remediation.
 func Decide(f Facts) Decision {
+	decision := f.decideOnMerit()
+	// An obstacle stops only new writes, so a grant that is held stays for as long as it is intact.
+	if decision.Action != Ensure || (f.Held != "" && f.WriteRefused == "") {
+		return decision
+	}
+	switch {
+	case len(f.Restrictions) > 0:
+		return Decision{State: v1alpha1.StateBlocked, Reason: v1alpha1.ReasonBindingRestricted, Message: fmt.Sprintf(
+			"The RoleBindingRestriction %.900s forbids a binding to %s in %s. Admit the account with one whose "+
+				"spec.serviceaccountrestriction lists it; to see them: oc get rolebindingrestrictions -n %[3]s -o yaml",
+			strings.Join(f.Restrictions, ", "), f.Spec.ServiceAccount, f.Spec.Namespace)}
+	case f.PermissionMissing != "":
+		return Decision{State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonPermissionMissing, Message: f.PermissionMissing}
+	case f.WriteRefused != "":
+		return Decision{State: v1alpha1.StateBlocked, Reason: v1alpha1.ReasonWriteRefused,
+			Message: fmt.Sprintf("The API server refused the grant: %.900s", f.WriteRefused)}
+	default:
+		return decision
+	}
+}
+
+// decideOnMerit is Decide as if nothing stood in the way of writing RBAC.
+func (f Facts) decideOnMerit() Decision {
 	blocked := func(reason, message string) Decision {
 		return Decision{State: v1alpha1.StateBlocked, Reason: reason, Message: message}
 	}
 	target := f.Spec.Permission.Target()
 	switch {
+	case f.Withdrawn == v1alpha1.Disproved:
+		return blocked(v1alpha1.ReasonDisproved, "The guess did not help, so it is withdrawn.")
+	case f.Withdrawn == v1alpha1.Superseded:
+		return blocked(v1alpha1.ReasonSuperseded, "Another permission explains the refusals better, so this guess is withdrawn.")
 	case f.Spec.Approval == v1alpha1.Rejected:
 		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected, Message: "A person rejected it."}
 	case f.VetoedBy != "" && f.Spec.Approval != v1alpha1.Approved:
 		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected,
 			Message: fmt.Sprintf("The rejected Remediation %s includes it.", f.VetoedBy)}
+	case f.NarrowerVeto != "":
+		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected, Message: fmt.Sprintf(
+			"A cluster-wide grant would also give what the rejected Remediation %s refuses in one namespace.", f.NarrowerVeto)}
 	case f.AccountMissing:
 		return blocked(v1alpha1.ReasonAccountMissing, fmt.Sprintf("The ServiceAccount %s does not exist.", f.Spec.ServiceAccount))
 	case f.NamespaceMissing:
@@ -84,11 +131,23 @@ func Decide(f Facts) Decision {
 
 func (f Facts) decideDelete() Decision {
 	decision := Decision{Action: Leave, State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonNeedsApproval, Message: f.Safety.Message}
+	approved, allGranted := f.Spec.Approval == v1alpha1.Approved, len(f.GrantedNames) == len(f.Spec.Permission.ResourceNames)
 	switch {
-	case f.Spec.Approval == v1alpha1.Approved:
+	case approved && allGranted:
+		return Decision{Action: Leave, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonApproved, Message: "A person approved and applied it."}
+	case approved:
 		decision.Reason, decision.Message = v1alpha1.ReasonNeedsAdmin, "It is approved, but ownerfix cannot grant delete."
 	case f.Mode == v1alpha1.ModeIgnore:
 		decision.Reason, decision.Message = v1alpha1.ReasonIgnoreMode, "The policy ignores this account."
+	}
+	switch {
+	case approved || len(f.GrantedNames) == 0:
+	case allGranted && f.PermissionMissing == "" && (f.Held != "" || !f.GrantIsNew):
+		// A new name would have left some ungranted, so it was a person who took the approval back.
+		decision.Action = Remove
+	default:
+		decision.Message += fmt.Sprintf(" Under an earlier approval the account may still delete %.1000s; rejecting removes that too.",
+			strings.Join(f.GrantedNames, ", "))
 	}
 	return decision
 }

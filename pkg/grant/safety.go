@@ -3,6 +3,8 @@ package grant
 import (
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
@@ -14,6 +16,15 @@ type Safety struct {
 
 // Automatic reports whether the permission may be granted unasked.
 func (s Safety) Automatic() bool { return s.Reason == v1alpha1.ReasonAddsNoPower }
+
+// Condition returns the verdict as the NeedsApproval condition.
+func (s Safety) Condition() metav1.Condition {
+	condition := metav1.Condition{Type: v1alpha1.ConditionNeedsApproval, Status: metav1.ConditionTrue, Reason: s.Reason, Message: s.Message}
+	if s.Automatic() {
+		condition.Status = metav1.ConditionFalse
+	}
+	return condition
+}
 
 // Equivalent returns what the account must already be allowed for a finalizers grant to add no
 // power: whoever can change every object of a kind can hold up its deletion with a finalizer.

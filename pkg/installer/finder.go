@@ -11,7 +11,6 @@ import (
 
 	"golang.org/x/sync/singleflight"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/clock"
@@ -20,14 +19,11 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
+	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-const (
-	// maxChain bounds the walk from a pod up through its controllers.
-	maxChain = 5
-	// trustFor catches the changes to marks that replace no pod.
-	trustFor = 10 * time.Minute
-)
+// trustFor catches the changes to marks that replace no pod.
+const trustFor = 10 * time.Minute
 
 // Finder reads an account's workload once, however many Remediations the account has.
 type Finder struct {
@@ -78,19 +74,29 @@ func (f *Finder) Find(ctx context.Context, account access.Account, earlier v1alp
 }
 
 // OnChange has listener called with each account whose answer came from a pod that has been replaced,
-// as in an upgrade.
+// as in an upgrade. It also has the Finder forget an account whose last pod goes.
 func (f *Finder) OnChange(listener func(access.Account)) error {
 	return f.Live.OnPodChange(func(changed *cluster.Pod) {
-		f.mu.Lock()
-		found, known := f.known[changed.Account]
-		f.mu.Unlock()
-		if !known {
-			return
-		}
-		if pod := f.firstPod(changed.Account); pod != nil && pod.UID != found.pod {
+		if f.isOutdated(changed.Account, func() *cluster.Pod { return f.firstPod(changed.Account) }) {
 			listener(changed.Account)
 		}
 	})
+}
+
+// isOutdated forgets the account's answer if its pod is no longer the first, and reports whether another is.
+func (f *Finder) isOutdated(account access.Account, firstPod func() *cluster.Pod) bool {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	found, known := f.known[account]
+	if !known {
+		return false
+	}
+	pod := firstPod()
+	if pod != nil && pod.UID == found.pod {
+		return false
+	}
+	delete(f.known, account)
+	return pod != nil
 }
 
 // firstPod returns the first by name of the account's running pods.
@@ -104,20 +110,22 @@ func (f *Finder) firstPod(account access.Account) *cluster.Pod {
 
 // trace walks up from the pod. The highest marks win, since a controller copies some of its own down.
 func (f *Finder) trace(ctx context.Context, pod *cluster.Pod) (found v1alpha1.ManagedBy, _ error) {
-	link := &metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: pod.Name}
-	for step := 0; link != nil && step < maxChain; step++ {
-		kind, _ := f.Live.Kinds().ByKind(link.APIVersion, link.Kind)
-		object, err := f.Live.Lookup(ctx, kind, kind.Scope(pod.Namespace), link.Name)
-		if err != nil || object == nil {
-			return found, err
+	chain, err := kinds.Controllers(ctx, f.Live.Kinds(), f.Live.Lookup, pod.Namespace, pod.Name)
+	for _, link := range chain {
+		if link.Object == nil {
+			break
 		}
-		workload := Workload{Group: kind.Group, Kind: kind.Kind, ObjectMeta: *object}
+		workload := Workload{Group: link.Kind.Group, Kind: link.Kind.Kind, ObjectMeta: *link.Object}
 		if record, ok := workload.OLM(); ok {
 			return f.olmPackage(ctx, record)
 		}
-		found, link = cmp.Or(workload.Marked(), found), metav1.GetControllerOf(object)
+		found = cmp.Or(workload.Marked(), found)
 	}
-	return found, nil
+	// Without the permission to look, no retry would help.
+	if apierrors.IsForbidden(err) {
+		err = nil
+	}
+	return found, err
 }
 
 // olmPackage reads the record. Without it, the convention <package>.v<version> for its name has to do.

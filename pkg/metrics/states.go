@@ -26,6 +26,7 @@ type States struct {
 func (States) Describe(descs chan<- *prometheus.Desc) {
 	descs <- remediationsDesc
 	descs <- waitingDesc
+	descs <- allowedDesc
 	descs <- denialsDesc
 	descs <- remediationInfoDesc
 	descs <- denialInfoDesc
@@ -55,6 +56,7 @@ func (s States) Collect(metrics chan<- prometheus.Metric) {
 	count(metrics, remediationsDesc, v1alpha1.RemediationStates, remediations.Items,
 		func(r *v1alpha1.Remediation) v1alpha1.RemediationState { return r.Status.State })
 	count(metrics, waitingDesc, waitingReasons, remediations.Items, grantedReason)
+	count(metrics, allowedDesc, outcomes, remediations.Items, outcome)
 	count(metrics, denialsDesc, v1alpha1.DenialStates, denials.Items,
 		func(d *v1alpha1.Denial) v1alpha1.DenialState { return d.Status.State })
 }

@@ -19,7 +19,7 @@ const (
 	Repeated Outcome = "repeated"
 	// Passed means that the plugin has no objection, or that it was a dry run.
 	Passed Outcome = "passed"
-	// NotEnforced means that the plugin would refuse the write, but is off.
+	// NotEnforced means that the plugin would refuse the write, but is off or cannot be shown to be on.
 	NotEnforced Outcome = "not_enforced"
 	// Unconfirmed means that the API server did not answer, or says that the account cannot have made the write.
 	Unconfirmed Outcome = "unconfirmed"
@@ -29,7 +29,48 @@ const (
 	Malformed Outcome = "malformed"
 )
 
+// HoldOutcome is how the holding of a doomed write ended.
+type HoldOutcome string
+
+const (
+	// HoldPrevented means that the permission came in time, and the write was never refused.
+	HoldPrevented HoldOutcome = "prevented"
+	// HoldNeedless means that the permission was there already.
+	HoldNeedless HoldOutcome = "needless"
+	// HoldTimedOut means that the write was let go without its permission.
+	HoldTimedOut HoldOutcome = "timed_out"
+	// HoldNoRoom means that the write was not held, because too many were.
+	HoldNoRoom HoldOutcome = "no_room"
+)
+
+// Held counts a write that the witness would hold.
+func Held(outcome HoldOutcome) { holds.WithLabelValues(string(outcome)).Inc() }
+
+// SetWitnessReady publishes the reason of the WitnessReady condition. Empty, the witness is off.
+func SetWitnessReady(reason string, ready bool) {
+	witnessReady.Reset()
+	switch {
+	case ready:
+		witnessReady.WithLabelValues(reason).Set(1)
+	case reason != "":
+		witnessReady.WithLabelValues(reason).Set(0)
+	}
+}
+
 var (
+	// HeldWrites is the number of writes that the witness is holding.
+	HeldWrites = factory.NewGauge(prometheus.GaugeOpts{
+		Name: "ownerfix_witness_held_writes", Help: "Writes that the witness is holding now.",
+	})
+
+	holds = factory.NewCounterVec(prometheus.CounterOpts{
+		Name: "ownerfix_witness_holds_total", Help: "Doomed writes whose fix is automatic, by what came of holding them.",
+	}, []string{"outcome"})
+
+	witnessReady = factory.NewGaugeVec(prometheus.GaugeOpts{
+		Name: "ownerfix_witness_ready", Help: "1 if the witness works, and 0 if not. Absent while it is off.",
+	}, []string{"reason"})
+
 	// WitnessCertificateExpiry is zero while the witness is off.
 	WitnessCertificateExpiry = factory.NewGauge(prometheus.GaugeOpts{
 		Name: "ownerfix_witness_certificate_expiry_timestamp_seconds", Help: "When the witness's certificate expires; 0 while the witness is off.",
@@ -46,6 +87,9 @@ func Witnessed(outcome Outcome) { witnessed.WithLabelValues(string(outcome)).Inc
 func init() {
 	Drop(WitnessBytes, 0)
 	Drop(WitnessWrites, 0)
+	for _, outcome := range []HoldOutcome{HoldPrevented, HoldNeedless, HoldTimedOut, HoldNoRoom} {
+		holds.WithLabelValues(string(outcome))
+	}
 	for _, outcome := range []Outcome{Refused, Repeated, Passed, NotEnforced, Unconfirmed, Unauthenticated, Malformed} {
 		witnessed.WithLabelValues(string(outcome))
 	}

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/utils/clock"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -24,6 +25,8 @@ const (
 	// Retention is how long a Denial outlives its last refusal. Older refusals are not recorded.
 	Retention = 24 * time.Hour
 	writers   = 8
+	// flushTimeout bounds the last writes before the process ends.
+	flushTimeout = 8 * time.Second
 )
 
 // Recorder gathers reports in memory and writes them to Denials: news at once, repeats in batches.
@@ -39,6 +42,11 @@ type Recorder struct {
 	mu sync.Mutex
 	// unwritten is keyed by the Denial's name.
 	unwritten map[string]*batch
+	// flushing makes every batch due.
+	flushing bool
+	// inFlight counts the batches that are being written.
+	inFlight int
+	parked   parkedReports
 }
 
 // batch is what has been seen of one Denial since it was last written.
@@ -51,10 +59,16 @@ type batch struct {
 // NewRecorder returns a Recorder that holds repeats back for at most batchFor.
 func NewRecorder(ctx context.Context, c client.Client, live *cluster.Live, clock clock.PassiveClock, batchFor time.Duration) (*Recorder, error) {
 	quota, err := flood.Stored(ctx, live, &v1alpha1.Denial{})
-	return &Recorder{
+	r := &Recorder{
 		client: c, live: live, clock: clock, batch: batchFor, quota: quota, unwritten: map[string]*batch{},
 		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
-	}, err
+	}
+	live.OnKindsChange(func() {
+		for _, report := range r.parked.takeAll() {
+			r.Record(report)
+		}
+	})
+	return r, err
 }
 
 // Record takes a report. It makes no request and does not block. The cluster view must be ready.
@@ -68,6 +82,10 @@ func (r *Recorder) Record(report denial.Report) {
 	}
 	spec, err := attribution.Identify(r.live, report)
 	switch {
+	case errors.Is(err, attribution.ErrUnknownChild) && r.live.Kinds().Unreachable(report.Resource.Group):
+		if !r.parked.add(report) {
+			metrics.Drop(metrics.Denials, 1)
+		}
 	case errors.Is(err, attribution.ErrUnknownChild):
 		metrics.Discarded(metrics.UnknownChild)
 	case err != nil:
@@ -75,7 +93,7 @@ func (r *Recorder) Record(report denial.Report) {
 	case spec.ServiceAccount != nil && r.live.Mode(*spec.ServiceAccount) == v1alpha1.ModeIgnore:
 		metrics.Discarded(metrics.Ignored)
 	default:
-		metrics.Refusals.WithLabelValues(string(report.Source), string(report.Variant)).Inc()
+		metrics.Refusals.WithLabelValues(string(report.Source), string(report.Variant)).Add(float64(spec.Count))
 		name := DenialName(&spec)
 		if !r.quota.Take(report.Origin, name) {
 			metrics.Drop(metrics.Denials, 1)
@@ -100,19 +118,38 @@ func (r *Recorder) hold(name string, fresh *batch) {
 	}
 }
 
-// Start implements manager.Runnable.
+// Start implements manager.Runnable. When ctx ends it writes what it still holds, and then returns.
 func (r *Recorder) Start(ctx context.Context) error {
+	writing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
 	var running sync.WaitGroup
 	for range writers {
 		running.Go(func() {
-			for r.writeNext(ctx) {
+			for r.writeNext(writing) {
 			}
 		})
 	}
 	<-ctx.Done()
+	defer time.AfterFunc(flushTimeout, giveUp).Stop()
+	r.flush(writing)
 	r.queue.ShutDown()
 	running.Wait()
 	return nil
+}
+
+// flush returns once every batch is written, or ctx has ended. A write that fails puts its batch back.
+func (r *Recorder) flush(ctx context.Context) {
+	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) { // nothing more can be done
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		if !r.flushing {
+			r.flushing = true
+			for name := range r.unwritten {
+				r.queue.Add(name)
+			}
+		}
+		return len(r.unwritten) == 0 && r.inFlight == 0, nil
+	})
 }
 
 // NeedLeaderElection implements manager.LeaderElectionRunnable.

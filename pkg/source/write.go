@@ -40,6 +40,7 @@ func (r *Recorder) write(ctx context.Context, name string) error {
 	if due == nil {
 		return nil
 	}
+	defer r.noteWritten()
 	var err error
 	if stored == nil {
 		err = r.client.Create(ctx, &v1alpha1.Denial{
@@ -68,12 +69,19 @@ func (r *Recorder) takeDue(name string, stored *v1alpha1.Denial) *batch {
 	if held == nil {
 		return nil
 	}
-	if wait := r.batch - r.clock.Since(held.began); wait > 0 && stored != nil && !isNews(stored, &held.spec) {
+	if wait := r.batch - r.clock.Since(held.began); wait > 0 && !r.flushing && stored != nil && !isNews(stored, &held.spec) {
 		r.queue.AddAfter(name, wait)
 		return nil
 	}
 	delete(r.unwritten, name)
+	r.inFlight++
 	return held
+}
+
+func (r *Recorder) noteWritten() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.inFlight--
 }
 
 func (r *Recorder) update(ctx context.Context, stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) error {
@@ -102,7 +110,10 @@ func isNews(stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) bool {
 	return slices.ContainsFunc(fresh.Children, func(child v1alpha1.Child) bool {
 		known := denial.FindChild(&stored.Spec, child.Name)
 		if known == nil {
-			return len(stored.Spec.Children) < v1alpha1.MaxChildren
+			return len(stored.Spec.Children) < v1alpha1.MaxChildren || namesNewOwner(&stored.Spec, child)
+		}
+		if child.Prevented > 0 && known.Prevented == 0 {
+			return true
 		}
 		if len(denial.Union(known.Owners, child.Owners, v1alpha1.MaxOwners)) > len(known.Owners) {
 			return true
@@ -110,6 +121,13 @@ func isNews(stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) bool {
 		finding := stored.Status.Finding(denial.ChildKey(fresh.Variant, child.Name))
 		return finding != nil &&
 			(passes(finding.ReviewAfter, &known.LastSeen, &child.LastSeen) || passes(finding.ReviewAfter, known.LastSeenLive, child.LastSeenLive))
+	})
+}
+
+// namesNewOwner reports whether the child's request names an owner that none of the Denial's children has.
+func namesNewOwner(stored *v1alpha1.DenialSpec, child v1alpha1.Child) bool {
+	return slices.ContainsFunc(child.Owners, func(owner v1alpha1.GroupResource) bool {
+		return !slices.ContainsFunc(stored.Children, func(other v1alpha1.Child) bool { return slices.Contains(other.Owners, owner) })
 	})
 }
 

@@ -38,8 +38,8 @@ func TestWhatTheAdminSees(t *testing.T) {
 			assert.Contains(c, described, want)
 		}
 	})
-	assert.Regexp(t, `described +default +update +widgets/finalizers +described +Granted`, kubectl(t, "get", "remediations"))
-	assert.Regexp(t, `described +default +services +described +widgets/finalizers +Attributed`, kubectl(t, "get", "denials"))
+	assert.Regexp(t, `Granted +described +default +Unconfirmed`, kubectl(t, "get", "remediations"))
+	assert.Regexp(t, `Attributed +described +default`, kubectl(t, "get", "denials"))
 	assert.NotContains(t, kubectl(t, "get", "ownerfix,events", "-o", "yaml"), "hunter2")
 	assert.Contains(t, kubectl(t, strings.Fields(grant.VerifyCommand(remediation.Spec))[1:]...), "yes")
 

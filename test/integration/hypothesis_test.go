@@ -7,6 +7,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -116,9 +117,9 @@ func TestTheBacklogDisprovesNothing(t *testing.T) {
 	assert.Equal(t, remediation.UID, op.AwaitRemediation(v1alpha1.StateGranted).UID)
 }
 
-func TestAnAmbiguousOwnerGetsNothingUntilAPersonSettlesIt(t *testing.T) {
+func TestAnAmbiguousOwnerGetsNothingUntilAPersonChoosesIt(t *testing.T) {
 	t.Parallel()
-	op := newOperator(t, v1alpha1.ModeApply)
+	op := newOperator(t, v1alpha1.ModePropose)
 	op.Owner("Gadget", "shared")
 	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "shared-env"), op.Owner("Widget", "shared")), "sync failed: %s")
 	denial := op.AwaitDenial(v1alpha1.DenialAmbiguous)
@@ -129,9 +130,63 @@ func TestAnAmbiguousOwnerGetsNothingUntilAPersonSettlesIt(t *testing.T) {
 
 	require.NoError(t, env.Client.Create(t.Context(), &v1alpha1.Remediation{
 		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
-		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets)},
+		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved},
 	}))
 	testenv.AwaitClosed(t, created, "the child")
 	op.AwaitDenial(v1alpha1.DenialAttributed)
 	assert.Equal(t, []string{widgetGrant}, op.Grants(t))
+}
+
+func TestATieIsBrokenByTrial(t *testing.T) {
+	t.Parallel()
+	op := newOperator(t, v1alpha1.ModeApply)
+	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), op.Owner("Widget", "checkout")), "sync failed: %s")
+	testenv.AwaitClosed(t, created, "the child")
+	op.AwaitGrants(widgetGrant)
+	remediation := op.AwaitRemediation(v1alpha1.StateRecovered)
+	assert.Equal(t, v1alpha1.ReasonRefusalsStopped, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
+	assert.Positive(t, metric(t, "ownerfix_remediations_allowed", `outcome="RefusalsStopped"`))
+	for _, decision := range []string{"Granted a permission", "Withdrew a grant"} {
+		assert.Regexp(t, decision+`.*"account":"`+op.String()+`","permission":"update gadgets.example.com/finalizers"`, manager.Log())
+	}
+}
+
+func TestAWorkingGrantOutlivesItsDenialThoughAnotherChildDisprovedIt(t *testing.T) {
+	t.Parallel()
+	op := newOperator(t, v1alpha1.ModePropose)
+	refuseOnce(op)
+	fixed := op.AwaitDenial(v1alpha1.DenialAttributed)
+	service := &corev1.Service{
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "ledger"}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+	}
+	created := op.Retry(testenv.Owned(service, op.Owner("Gadget", "ledger")), testenv.Reconciling(testenv.Object("Widget", op.Namespace, "checkout")))
+	testenv.Eventually(t, func(c *assert.CollectT) { assert.Len(c, op.Remediations(c)[0].Status.Evidence, 2) })
+	setMode(t, op, v1alpha1.ModeApply)
+	testenv.AwaitClosed(t, created, "the Service")
+
+	patch(t, fixed, `{"spec":{"lastSeen":%q}}`, time.Now().Add(-25*time.Hour).UTC().Format(time.RFC3339))
+	testenv.Eventually(t, func(c *assert.CollectT) { assert.Len(c, op.Denials(c), 1) })
+	awaitQuiet(t)
+	assert.Equal(t, []string{gadgetGrant, widgetGrant}, op.Grants(t))
+}
+
+func TestAPersonsWrongChoiceSaysThatItDidNotHelp(t *testing.T) {
+	t.Parallel()
+	op := newOperator(t, v1alpha1.ModePropose)
+	op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), op.Owner("Widget", "checkout")), "sync failed: %s")
+	op.AwaitDenial(v1alpha1.DenialAmbiguous)
+	// The account cannot read Gizmos, so they are no candidate.
+	chosen := grant.NewRemediation(v1alpha1.RemediationSpec{
+		ServiceAccount: op.Account, Namespace: op.Namespace, Approval: v1alpha1.Approved,
+		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: "gizmos"}),
+	}, v1alpha1.Inferred)
+	require.NoError(t, env.Client.Create(t.Context(), chosen))
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		status := op.Remediations(c)[0].Status
+		assert.Equal(c, v1alpha1.Disproved, status.Verdict)
+		assert.Equal(c, v1alpha1.ReasonStillRefused, status.Condition(v1alpha1.ConditionRecovered).Reason)
+		assert.Contains(c, status.NextStep, "did not help")
+	})
+	op.AwaitDenial(v1alpha1.DenialAmbiguous)
+	op.AwaitGrants("here: update gizmos/finalizers")
 }

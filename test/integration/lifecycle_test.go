@@ -239,3 +239,31 @@ func TestAccountScopeGivesOneGrantForAllNamespaces(t *testing.T) {
 	}
 	op.AwaitGrants("*: update widgets/finalizers")
 }
+
+func TestARejectionInOneNamespaceHoldsAgainstAClusterWideGrant(t *testing.T) {
+	op := env.NewOperator(t)
+	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
+	refuseOnce(op)
+	decide(t, op.AwaitRemediation(v1alpha1.StateGranted), v1alpha1.Rejected)
+	op.AwaitGrants()
+
+	wide := basePolicy
+	wide.Scope = v1alpha1.ScopeAccount
+	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, wide))
+	defer func() { require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, basePolicy)) }()
+	awaitQuiet(t)
+	widget := testenv.Object("Widget", "other-"+op.Namespace[5:], "checkout")
+	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Namespace(widget.GetNamespace()), widget))
+	child := testenv.Owned(testenv.ConfigMap(widget.GetNamespace(), "settings"), widget)
+	testenv.AwaitClosed(t, op.Retry(child, testenv.Reconciling(widget)), "the child")
+
+	// Nor does a person's approval of the wider grant undo it.
+	require.NoError(t, env.Client.Create(t.Context(), &v1alpha1.Remediation{
+		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
+		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved},
+	}))
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, "Rejected", kubectl(c, "get", "remediations.ownerfix.io", op.Namespace, "-o", "jsonpath={.status.state}"))
+	})
+	assert.Equal(t, []string{widget.GetNamespace() + ": update widgets/finalizers"}, op.Grants(t))
+}

@@ -28,6 +28,7 @@ var (
 var basePolicy = v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
 	{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"mode": "Propose"}}, Mode: v1alpha1.ModePropose},
 	{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"mode": "Ignore"}}, Mode: v1alpha1.ModeIgnore},
+	{Namespaces: []string{"restart-*"}, Restart: v1alpha1.RestartIfStuck},
 }}
 
 func TestMain(m *testing.M) {
@@ -107,11 +108,24 @@ func granted(t *testing.T) (*testenv.Operator, *v1alpha1.Remediation, string) {
 	return op, remediation, line
 }
 
-// awaitQuiet returns once a later denial has been through the whole flow, so that a test can then
-// hold that nothing came of an earlier change.
+// awaitQuiet returns once the controller has finished with all that happened before the call, so that a
+// test can then hold that nothing came of it.
 func awaitQuiet(t *testing.T) {
 	t.Helper()
-	granted(t)
+	// Watches deliver in order, so once a later refusal has its grant, every earlier change is in a queue.
+	// The removal of a needless label shows the same for the changes that the controller lets pile up.
+	op, remediation, _ := granted(t)
+	patch(t, remediation, `{"metadata":{"labels":{"ownerfix.io/verdict":%q}}}`, v1alpha1.Unconfirmed)
+	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, op.Remediations(c)[0].Labels, v1alpha1.VerdictLabel) })
+	// Workers finish in any order, so the queues must be seen empty too.
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		page, err := env.Scrape(t.Context(), manager)
+		require.NoError(c, err)
+		for _, controller := range []string{`controller="denial"`, `controller="remediation"`} {
+			require.Regexp(c, `workqueue_depth\{`+controller, page)
+			assert.Zero(c, testenv.Sum(page, "workqueue_depth", controller)+testenv.Sum(page, "controller_runtime_active_workers", controller))
+		}
+	})
 }
 
 func metric(t require.TestingT, name string, labels ...string) float64 {
@@ -125,3 +139,5 @@ func kubectl(t require.TestingT, args ...string) string {
 	require.NoError(t, err)
 	return output
 }
+
+func keyOf(object client.Object) client.ObjectKey { return client.ObjectKeyFromObject(object) }

@@ -88,7 +88,27 @@ func TestDeleteIsGrantedByNameAndOnlyByAnAdmin(t *testing.T) {
 	assert.Empty(t, remediation.Spec.Approval)
 	assert.Equal(t, []string{"here: delete configmaps first"}, op.Grants(t))
 
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Contains(c, op.Remediations(c)[0].Status.NextStep, "may still delete first")
+	})
+
 	decide(t, remediation, v1alpha1.Rejected)
+	op.AwaitGrants()
+}
+
+func TestADeleteGoesWithItsApproval(t *testing.T) {
+	t.Parallel()
+	op := env.NewOperator(t)
+	remediation := &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: op.Namespace}, Spec: v1alpha1.RemediationSpec{
+		ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Delete(widgets, "a"), Approval: v1alpha1.Approved,
+	}}
+	require.NoError(t, env.Client.Create(t.Context(), remediation))
+	role, binding := grant.Live(remediation)
+	require.NoError(t, testenv.Create(t.Context(), env.Client, role, binding))
+	op.AwaitRemediation(v1alpha1.StateGranted)
+
+	kubectl(t, "patch", "remediations.ownerfix.io", remediation.Name, "--type=merge", "-p", `{"spec":{"approval":null}}`)
+	op.AwaitRemediation(v1alpha1.StateProposed)
 	op.AwaitGrants()
 }
 

@@ -60,7 +60,9 @@ type ManagerOptions struct {
 }
 
 // FastTimings are flags that shorten the manager's waits for tests.
-var FastTimings = []string{"--settle-time=2s", "--grace-period=5s", "--batch-period=2s", "--log-reconnect-period=10s"}
+var FastTimings = []string{
+	"--settle-time=2s", "--grace-period=5s", "--batch-period=2s", "--log-reconnect-period=10s", "--restart-after=2s",
+}
 
 // StartManager starts the real manager with its account's token, and waits until it is ready.
 func (e *Env) StartManager(ctx context.Context, options ManagerOptions) (*Manager, error) {

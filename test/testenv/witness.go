@@ -46,7 +46,9 @@ func (e *Env) StartWitness(ctx context.Context, options ManagerOptions) (_ *Witn
 	if err := errors.Join(w.Mount(ctx), w.Route(ctx)); err != nil {
 		return nil, err
 	}
-	options.Args = slices.Concat(options.Args, []string{"--witness-bind-address=" + w.Address, "--witness-dir=" + w.Dir})
+	options.Args = slices.Concat(options.Args, []string{
+		"--witness-bind-address=" + w.Address, "--witness-dir=" + w.Dir, "--witness-linger=200ms",
+	})
 	if w.Manager, err = e.StartManager(ctx, options); err != nil {
 		return nil, err
 	}
@@ -95,6 +97,29 @@ func (w *Witness) Route(ctx context.Context) error {
 		`[{"op": "replace", "path": "/webhooks/0/clientConfig/service/port", "value": `+port+`}]`)
 	return errors.Join(serviceErr, webhookErr)
 }
+
+// SetTimeout changes how long the API server waits for the witness, and so how long a write can be held.
+func (w *Witness) SetTimeout(ctx context.Context, seconds int) error {
+	_, err := w.env.Kubectl(ctx, "patch", "mutatingwebhookconfiguration", "ownerfix-witness", "--type=json", "-p",
+		fmt.Sprintf(`[{"op": "replace", "path": "/webhooks/0/timeoutSeconds", "value": %d}]`, seconds))
+	return err
+}
+
+// NoRemediations is a policy under which an account named stuck gets no Remediation, so that its held writes wait in vain.
+const NoRemediations = `
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata: {name: no-remediations}
+spec:
+  matchConstraints:
+    resourceRules: [{apiGroups: [ownerfix.io], apiVersions: ["*"], operations: [CREATE], resources: [remediations]}]
+  validations: [{expression: "object.spec.serviceAccount.name != 'stuck'"}]
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata: {name: no-remediations}
+spec: {policyName: no-remediations, validationActions: [Deny]}
+`
 
 // Requests returns how many requests the witness has finished with, of those that have the labels.
 func (w *Witness) Requests(ctx context.Context, labels ...string) (float64, error) {

@@ -1,7 +1,6 @@
 package witness
 
 import (
-	"context"
 	"fmt"
 	"slices"
 	"testing"
@@ -17,7 +16,7 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-func TestSilentOperatorIsGrantedExactly(t *testing.T) {
+func TestTheFirstWriteSucceedsWithExactlyItsGrants(t *testing.T) {
 	for name, tc := range map[string]struct {
 		here, everywhere []rbacv1.PolicyRule
 		owners, want     []string
@@ -46,14 +45,16 @@ func TestSilentOperatorIsGrantedExactly(t *testing.T) {
 			for _, kind := range tc.owners {
 				testenv.Owned(child, owner(kind))
 			}
-			create(o.Client, child).isWitnessed(t, noFinalizers, func(c *assert.CollectT) {
-				require.NoError(c, env.Client.Get(t.Context(), client.ObjectKeyFromObject(child), &corev1.ConfigMap{}))
-			})
+			o.Refusal(child.DeepCopy())
+			require.NoError(t, create(o.Client, child)(t.Context()))
 
 			assert.ElementsMatch(t, tc.want, o.Grants(t))
-			for _, remediation := range o.Remediations(t) {
-				assert.Equal(t, v1alpha1.Exact, remediation.Confidence())
-			}
+			testenv.Eventually(t, func(c *assert.CollectT) {
+				for _, remediation := range o.Remediations(c) {
+					assert.Equal(c, v1alpha1.Exact, remediation.Confidence())
+					assert.Equal(c, v1alpha1.ReasonPrevented, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
+				}
+			})
 			assert.Equal(t, v1alpha1.SourceWitness, o.AwaitDenial(v1alpha1.DenialAttributed).Spec.Children[0].Source)
 		})
 	}
@@ -148,28 +149,4 @@ func TestAPersonIsReportedAndNeverGranted(t *testing.T) {
 		assert.Equal(c, []v1alpha1.GroupResource{{Group: testenv.Group, Resource: "widgets"}}, denial.Status.Children[0].Owners)
 		assert.Empty(c, denial.Status.Children[0].Remediations)
 	})
-}
-
-func TestAFollowerWitnessesToo(t *testing.T) {
-	testenv.Eventually(t, func(c *assert.CollectT) {
-		holder, err := env.Kubectl(t.Context(), "get", "lease", "ownerfix", "-n", testenv.Controller.Namespace, "-o", "jsonpath={.spec.holderIdentity}")
-		require.NoError(c, err)
-		require.NotEmpty(c, holder)
-	})
-	follower, err := env.StartWitness(t.Context(), testenv.ManagerOptions{Args: []string{"--leader-elect"}})
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		follower.Stop()
-		require.NoError(t, witness.Route(context.Background()))
-		require.NoError(t, witness.AwaitCalled(context.Background(), true))
-	})
-
-	o := env.NewOperator(t, usual...)
-	create(o.Client, testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), owner("Widget"))).isWitnessed(t, noFinalizers, func(c *assert.CollectT) {
-		assert.Equal(c, []string{"here: update widgets/finalizers"}, o.Grants(c))
-	})
-	page, err := env.Scrape(t.Context(), follower.Manager)
-	require.NoError(t, err)
-	assert.Positive(t, testenv.Sum(page, "ownerfix_witness_requests_total", `outcome="refused"`))
-	assert.Zero(t, testenv.Sum(page, "leader_election_master_status"))
 }

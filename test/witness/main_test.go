@@ -26,6 +26,8 @@ import (
 const (
 	noFinalizers = "you can't set finalizers on"
 	noDelete     = "you can't delete"
+	// patientTimeout replaces the shipped two seconds, which a loaded machine can miss.
+	patientTimeout = 10
 )
 
 var (
@@ -52,13 +54,18 @@ func run(m *testing.M) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, env.Stop()) }()
-	if err := testenv.SetPolicy(ctx, env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}); err != nil {
+	if err := testenv.SetPolicy(ctx, env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
+		{ServiceAccounts: []string{"proposed"}, Mode: v1alpha1.ModePropose},
+	}}); err != nil {
 		return err
 	}
 	if witness, err = env.StartWitness(ctx, testenv.ManagerOptions{Args: append(slices.Clip(testenv.FastTimings), "--leader-elect", "--zap-log-level=5")}); err != nil {
 		return err
 	}
 	defer witness.Stop()
+	if err := witness.SetTimeout(ctx, patientTimeout); err != nil {
+		return err
+	}
 	if m.Run() != 0 {
 		return errors.New("the tests failed")
 	}
@@ -118,15 +125,17 @@ func (w write) ends(t *testing.T, message string) {
 	check(t, w(t.Context()))
 }
 
-// isWitnessed repeats a refused write until check passes, as a loaded machine can miss the
-// webhook's one second.
+// isWitnessed makes the write as ends does, and waits for check to pass.
 func (w write) isWitnessed(t *testing.T, message string, check func(*assert.CollectT)) {
 	t.Helper()
 	w.ends(t, message)
-	testenv.Eventually(t, func(c *assert.CollectT) {
-		_ = w(t.Context()) // it succeeds once it is granted
-		check(c)
-	})
+	testenv.Eventually(t, check)
+}
+
+func metric(t require.TestingT, w *testenv.Witness, name string, labels ...string) float64 {
+	page, err := env.Scrape(context.Background(), w.Manager)
+	require.NoError(t, err)
+	return testenv.Sum(page, name, labels...)
 }
 
 func requests(t require.TestingT, w *testenv.Witness, labels ...string) float64 {

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/envtest"
 
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
@@ -96,6 +97,7 @@ func TestNothingIsRecordedWithThePluginOff(t *testing.T) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plain.Stop()) })
+	require.NoError(t, testenv.SetPolicy(t.Context(), plain.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}))
 	w, err := plain.StartWitness(t.Context(), testenv.ManagerOptions{})
 	require.NoError(t, err)
 	t.Cleanup(w.Stop)
@@ -107,4 +109,8 @@ func TestNothingIsRecordedWithThePluginOff(t *testing.T) {
 		assert.Positive(c, requests(c, w, `outcome="not_enforced"`))
 	})
 	assert.Empty(t, o.Denials(t))
+	awaitHealth(t, plain, v1alpha1.ReasonNotEnforced)
+	page, err := plain.Scrape(t.Context(), w.Manager)
+	require.NoError(t, err)
+	assert.Zero(t, testenv.Sum(page, "ownerfix_witness_holds_total"))
 }

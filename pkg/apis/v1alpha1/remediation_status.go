@@ -1,8 +1,10 @@
 package v1alpha1
 
 import (
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/utils/ptr"
 )
 
 // RemediationState is a Remediation's conditions in one word.
@@ -248,4 +250,9 @@ type UpstreamFix struct {
 	// +optional
 	// +kubebuilder:validation:MaxLength=1024
 	Alternative string `json:"alternative,omitempty"`
+}
+
+// Condition returns the condition of that type, which is empty if there is none.
+func (s *RemediationStatus) Condition(conditionType string) metav1.Condition {
+	return ptr.Deref(meta.FindStatusCondition(s.Conditions, conditionType), metav1.Condition{})
 }

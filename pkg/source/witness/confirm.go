@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/flood"
 	"github.com/ownerfix/ownerfix/pkg/metrics"
@@ -23,6 +24,8 @@ const (
 	// rememberFor is how long the retries of a refused write are recorded without asking again.
 	rememberFor = 30 * time.Second
 	askTimeout  = 20 * time.Second
+	// drainTimeout, with the other steps of a shutdown, stays within the 30 seconds that a pod is given.
+	drainTimeout = 8 * time.Second
 )
 
 // askAgain is for the operator that tries only once.
@@ -48,43 +51,47 @@ func newConfirmer(reviewer access.Reviewer, probe *probe, record func(denial.Rep
 	}
 }
 
-// submit makes no request and does not block.
-func (c *confirmer) submit(w write) {
+// submit makes no request and does not block. It reports whether the write is on its way to a Denial.
+func (c *confirmer) submit(w write) bool {
 	if len(w.lacks) == 0 {
 		metrics.Witnessed(metrics.Passed)
-		return
+		return false
 	}
 	key, now := w.key(), time.Now()
 	if known, found := c.recent.Get(key); found {
 		w.lacks, _ = known.([]lack)
 		c.report(w, metrics.Repeated)
-		return
+		return true
 	}
 	if c.budget.Wait(w.origin(), now) > 0 {
 		metrics.Drop(metrics.WitnessWrites, 1)
-		return
+		return false
 	}
 	c.budget.Spend(w.origin(), 1, now)
 	c.recent.Add(key, nil, rememberFor)
 	select {
 	case c.queue <- w:
+		return true
 	default:
 		c.recent.Remove(key)
 		metrics.Drop(metrics.WitnessWrites, 1)
+		return false
 	}
 }
 
-// run works through the queue until ctx ends.
+// run works through the queue. Once ctx has ended, it goes on until the queue is empty or drainTimeout is up.
 func (c *confirmer) run(ctx context.Context) {
+	asking, giveUp := context.WithCancel(context.WithoutCancel(ctx))
+	defer giveUp()
+	context.AfterFunc(ctx, func() { time.AfterFunc(drainTimeout, giveUp) })
 	var running sync.WaitGroup
 	for range workers {
 		running.Go(func() {
-			for {
+			for asking.Err() == nil && (ctx.Err() == nil || len(c.queue) > 0) {
 				select {
 				case <-ctx.Done():
-					return
 				case w := <-c.queue:
-					c.confirm(ctx, w)
+					c.confirm(asking, w)
 				}
 			}
 		})
@@ -117,10 +124,10 @@ func (c *confirmer) confirm(ctx context.Context, w write) {
 
 // ask returns the lacks that the API server confirms.
 func (c *confirmer) ask(ctx context.Context, w write) ([]lack, metrics.Outcome, error) {
-	switch enforced, err := c.probe.enforced(ctx); {
+	switch reason, err := c.probe.answer(ctx); {
 	case err != nil:
 		return nil, metrics.Unconfirmed, err
-	case !enforced:
+	case reason != v1alpha1.ReasonEnforced:
 		return nil, metrics.NotEnforced, nil
 	}
 	// As with a log line, an account that may not write the child never reached admission.

@@ -29,7 +29,7 @@ func (r reviews) Create(_ context.Context, review *authorizationv1.SubjectAccess
 func confirming(answer reviews) (*confirmer, *[][]v1alpha1.GroupResource) {
 	var recorded [][]v1alpha1.GroupResource
 	record := func(report denial.Report) { recorded = append(recorded, report.Request.Owners) }
-	return newConfirmer(access.Reviewer{Reviews: answer}, &probe{asked: time.Now(), answer: true}, record), &recorded
+	return newConfirmer(access.Reviewer{Reviews: answer}, &probe{asked: time.Now(), reason: v1alpha1.ReasonEnforced}, record), &recorded
 }
 
 func suspect(namespace, name string, owners ...string) write {

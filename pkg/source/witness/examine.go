@@ -7,15 +7,13 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/apiserver/pkg/storage/names"
-	"k8s.io/utils/ptr"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
@@ -45,11 +43,12 @@ func examine(r *request, catalog *kinds.Catalog, index *access.Index) write {
 	if r.Operation == admissionv1.Update {
 		ask(lack{variant: v1alpha1.VariantDelete, request: access.Delete(w.child, r.Namespace, w.name)})
 	}
-	for _, ref := range newlyBlocking(r.Object.OwnerReferences, r.OldObject.OwnerReferences) {
+	for _, ref := range denial.NewlyBlocking(r.Object.OwnerReferences, r.OldObject.OwnerReferences) {
 		claimed := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
 		if kind, mapped := catalog.Mapped(claimed); mapped {
 			finalize := access.Finalize(kind.GroupResource, kind.Scope(r.Namespace))
 			finalize.Name = bounded(ref.Name)
+			w.noteOwner(kind.GroupResource, ref.Name)
 			ask(lack{variant: v1alpha1.VariantFinalizers, request: finalize})
 		} else if !catalog.Unreachable(claimed.Group) {
 			ask(lack{variant: v1alpha1.VariantUnknownOwnerKind, request: finalizeAnything, unknown: v1alpha1.OwnerType{
@@ -69,22 +68,6 @@ func reachesPlugin(r *request) bool {
 	return !r.DryRun && r.SubResource == "" && !stale &&
 		!equality.Semantic.DeepEqual(updated.OwnerReferences, stored.OwnerReferences) &&
 		len(validation.ValidateOwnerReferences(updated.OwnerReferences, field.NewPath("ownerReferences"))) == 0
-}
-
-// newlyBlocking returns the references that block, unless one with the same UID did before.
-func newlyBlocking(refs, before []metav1.OwnerReference) (found []metav1.OwnerReference) {
-	blocked := sets.New[string]()
-	for _, ref := range before {
-		if ptr.Deref(ref.BlockOwnerDeletion, false) {
-			blocked.Insert(string(ref.UID))
-		}
-	}
-	for _, ref := range refs {
-		if ptr.Deref(ref.BlockOwnerDeletion, false) && !blocked.Has(string(ref.UID)) {
-			found = append(found, ref)
-		}
-	}
-	return found
 }
 
 // childName stands in for a name that is yet to be generated with one of the same form, so that the

@@ -1,9 +1,12 @@
 package witness
 
 import (
+	"context"
 	"encoding/json"
 	"io"
 	"net/http"
+	"net/url"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 	admissionv1 "k8s.io/api/admission/v1"
@@ -50,13 +53,23 @@ type metadata struct {
 // handler allows every write. Its HTTP errors refuse nothing either, under failurePolicy: Ignore.
 type handler struct {
 	admit func(path string) bool
-	// observe must not block.
-	observe  func(*request)
+	// observe may hold the answer back until its context ends.
+	observe  func(context.Context, *request)
 	buffered *semaphore.Weighted
 }
 
-func newHandler(admit func(path string) bool, observe func(*request)) handler {
+func newHandler(admit func(path string) bool, observe func(context.Context, *request)) handler {
 	return handler{admit: admit, observe: observe, buffered: semaphore.NewWeighted(maxBuffered)}
+}
+
+// longestHold returns how long the answer may be held back. The API server says in the URL how long it
+// will wait, and a fifth of that is left for the way here and back.
+func longestHold(call *url.URL) time.Duration {
+	timeout, err := time.ParseDuration(call.Query().Get("timeout"))
+	if err != nil {
+		timeout = time.Second
+	}
+	return min(timeout, answerTimeout) * 4 / 5
 }
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -74,15 +87,16 @@ func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "too many large requests at once", http.StatusServiceUnavailable)
 		return
 	}
-	defer h.buffered.Release(r.ContentLength)
-
+	ctx, cancel := context.WithTimeout(r.Context(), longestHold(r.URL))
+	defer cancel()
 	review, ok := decode(r)
+	h.buffered.Release(r.ContentLength)
 	if !ok {
 		metrics.Witnessed(metrics.Malformed)
 		http.Error(w, "the body is no AdmissionReview", http.StatusBadRequest)
 		return
 	}
-	h.observe(review)
+	h.observe(ctx, review)
 	w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(w).Encode(admissionv1.AdmissionReview{ // an API server that has hung up goes on without us
 		TypeMeta: metav1.TypeMeta{APIVersion: admissionv1.SchemeGroupVersion.String(), Kind: "AdmissionReview"},

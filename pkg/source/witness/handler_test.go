@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"context"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -17,7 +18,7 @@ const review = `{"request": {"uid": "7", "object": {
 func serve(t *testing.T, path, body string, change func(handler, *http.Request)) (answer *httptest.ResponseRecorder, observed *request) {
 	t.Helper()
 	known := &credentials{tokens: []string{"current", "next"}}
-	h := newHandler(known.admit, func(r *request) { observed = r })
+	h := newHandler(known.admit, func(_ context.Context, r *request) { observed = r })
 	answer, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
 	if change != nil {
 		change(h, r)

@@ -1,5 +1,6 @@
 // Package witness is a mutating admission webhook that mutates nothing. It sees a write just before
-// the admission plugin refuses it, and so can report the requester and every owner exactly.
+// the admission plugin refuses it, and so can report the requester and every owner exactly. Where the
+// fix is automatic, it holds the write until the grant is made, and the refusal never happens.
 package witness
 
 import (
@@ -20,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/metrics"
@@ -30,8 +32,10 @@ const (
 	HeadStart = 5 * time.Second
 
 	reloadEvery = 2 * time.Second
-	// requestTimeout is generous: the API server gives up after one second.
+	// requestTimeout is generous: as shipped, the API server gives up after two seconds.
 	requestTimeout = 5 * time.Second
+	// answerTimeout bounds a hold, whatever timeout an admin gives the webhook.
+	answerTimeout = 10 * time.Second
 	// idleTimeout outlasts the API server's own, so that it never writes to a closing connection.
 	idleTimeout = 2 * time.Minute
 )
@@ -44,23 +48,34 @@ type Options struct {
 	Dir string
 	// TLS changes the server's TLS settings.
 	TLS []func(*tls.Config)
+	// Linger is how long it goes on answering once it is told to stop, while API servers learn of that.
+	Linger time.Duration
+	// WouldGrant reports, from memory, whether a permission would be granted unasked. Nil, no write is held.
+	WouldGrant func(context.Context, v1alpha1.RemediationSpec) bool
 }
 
 // Witness serves the webhook. It runs on every replica.
 type Witness struct {
 	options   Options
 	live      *cluster.Live
+	probe     *probe
 	confirmer *confirmer
+	holder    *holder
 
 	// credentials is nil while the witness is off.
 	credentials atomic.Pointer[credentials]
-	settled     atomic.Bool
+	started     atomic.Bool
+	health      health
 }
 
 // New returns a Witness for an ownerfix that is installed in the namespace.
 func New(live *cluster.Live, namespace string, record func(denial.Report), options Options) *Witness {
-	probe := &probe{leases: live.Clientset.CoordinationV1().Leases(namespace)}
-	return &Witness{options: options, live: live, confirmer: newConfirmer(live.Reviewer(), probe, record)}
+	probe := newProbe(live.Clientset, namespace)
+	return &Witness{
+		options: options, live: live, probe: probe,
+		confirmer: newConfirmer(live.Reviewer(), probe, record),
+		holder:    newHolder(live.Access(), live.Reviewer(), options.WouldGrant, record),
+	}
 }
 
 // On reports whether the witness has been installed.
@@ -68,7 +83,7 @@ func (w *Witness) On() bool { return w.credentials.Load() != nil }
 
 // Ready is a readiness check that passes once the witness listens, or has been found to be off.
 func (w *Witness) Ready(*http.Request) error {
-	if !w.settled.Load() {
+	if !w.started.Load() {
 		return errors.New("the witness is starting")
 	}
 	return nil
@@ -77,13 +92,13 @@ func (w *Witness) Ready(*http.Request) error {
 // NeedLeaderElection implements manager.LeaderElectionRunnable.
 func (*Witness) NeedLeaderElection() bool { return false }
 
-// Start implements manager.Runnable.
+// Start implements manager.Runnable. It returns only when every write that it answered has been reported.
 func (w *Witness) Start(ctx context.Context) error {
 	ctx = log.IntoContext(ctx, log.FromContext(ctx).WithName("witness"))
 	w.reload(ctx)
 	go wait.UntilWithContext(ctx, w.reload, reloadEvery)
 	for !w.On() {
-		w.settled.Store(true)
+		w.started.Store(true)
 		select {
 		case <-ctx.Done():
 			return nil
@@ -93,16 +108,37 @@ func (w *Witness) Start(ctx context.Context) error {
 	if err := w.live.Wait(ctx); err != nil {
 		return err
 	}
+	w.checkHealth(ctx)
+	go wait.UntilWithContext(ctx, w.checkHealth, reloadEvery)
 	server, err := w.listen(ctx)
 	if err != nil {
 		return err
 	}
-	w.settled.Store(true)
+	w.started.Store(true)
 
-	running, ctx := errgroup.WithContext(ctx)
-	running.Go(func() error { return server.Start(ctx) })
-	w.confirmer.run(ctx)
+	serving, stopServing := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopServing()
+	context.AfterFunc(ctx, func() {
+		// Each answer now closes its connection, so that the API server finds another replica.
+		server.Server.SetKeepAlivesEnabled(false)
+		time.AfterFunc(w.options.Linger, stopServing)
+	})
+	confirming, stopConfirming := context.WithCancel(context.WithoutCancel(ctx))
+	var running errgroup.Group
+	running.Go(func() error {
+		defer stopConfirming()
+		return server.Start(serving)
+	})
+	w.confirmer.run(confirming)
 	return running.Wait()
+}
+
+// observe reports a doomed write, and holds it if that can save it.
+func (w *Witness) observe(ctx context.Context, r *request) {
+	seen := examine(r, w.live.Kinds(), w.live.Access())
+	if w.confirmer.submit(seen) && w.Sees() {
+		w.holder.hold(ctx, seen)
+	}
 }
 
 // reload keeps the credentials that it has when the files are there but unusable.
@@ -129,12 +165,11 @@ func (w *Witness) listen(ctx context.Context) (*manager.Server, error) {
 	for _, option := range w.options.TLS {
 		option(config)
 	}
-	observe := func(r *request) { w.confirmer.submit(examine(r, w.live.Kinds(), w.live.Access())) }
 	return &manager.Server{
 		Name: "witness", Listener: tls.NewListener(listener, config), ShutdownTimeout: new(requestTimeout),
 		Server: &http.Server{
-			Handler:     newHandler(func(path string) bool { return w.credentials.Load().admit(path) }, observe),
-			ReadTimeout: requestTimeout, WriteTimeout: requestTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
+			Handler:     newHandler(func(path string) bool { return w.credentials.Load().admit(path) }, w.observe),
+			ReadTimeout: requestTimeout, WriteTimeout: answerTimeout, IdleTimeout: idleTimeout, MaxHeaderBytes: 16 << 10,
 			// Any pod can cause a failed handshake.
 			ErrorLog: slog.NewLogLogger(logr.ToSlogHandler(log.FromContext(ctx)), slog.LevelDebug),
 		},

@@ -21,6 +21,18 @@ type write struct {
 	namespace, name string
 	// lacks is empty for a write that the plugin lets through.
 	lacks []lack
+	// owners holds the first blocking owner of each kind, whether the requester may finalize it or not.
+	owners []v1alpha1.NamedOwner
+}
+
+func (w *write) noteOwner(resource v1alpha1.GroupResource, name string) {
+	known := slices.ContainsFunc(w.owners, func(o v1alpha1.NamedOwner) bool { return o.GroupResource == resource })
+	if !denial.ValidName(name) {
+		name = ""
+	}
+	if !known && len(w.owners) < v1alpha1.MaxOwners {
+		w.owners = append(w.owners, v1alpha1.NamedOwner{GroupResource: resource, Name: name})
+	}
 }
 
 // lack is a permission without which the plugin refuses the write.
@@ -80,7 +92,11 @@ func (w write) report(variant v1alpha1.Variant, at time.Time) denial.Report {
 	report := denial.Report{
 		Refusal: denial.Refusal{Variant: variant, Resource: w.child},
 		Source:  v1alpha1.SourceWitness, Time: at, Live: true, Origin: w.origin(),
-		Account: w.account(), Request: &denial.Request{Namespace: w.namespace},
+		Account: w.account(), Request: &denial.Request{Namespace: w.namespace, BlockingOwners: w.owners},
+	}
+	// A pod's token says which pod it was issued to.
+	if pods := w.user.Extra[serviceaccount.PodNameKey]; report.Account != nil && len(pods) == 1 && denial.ValidName(pods[0]) {
+		report.Pod = pods[0]
 	}
 	if denial.ValidName(w.name) {
 		report.Name = w.name

@@ -1,4 +1,4 @@
-package controllers
+package hypothesis
 
 import (
 	"fmt"
@@ -8,23 +8,19 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
-	"github.com/ownerfix/ownerfix/pkg/source"
 )
 
 // maxMissingShown keeps the table's Missing column short.
 const maxMissingShown = 3
 
-// summarize builds a Denial's status around the finding that most needs attention.
-func summarize(spec *v1alpha1.DenialSpec, findings []v1alpha1.Finding) v1alpha1.DenialStatus {
-	if len(findings) == 0 {
-		return v1alpha1.DenialStatus{}
-	}
+// Summarize builds a Denial's status around the finding that most needs attention.
+func Summarize(d *v1alpha1.Denial, findings []v1alpha1.Finding) v1alpha1.DenialStatus {
 	foremost := slices.MinFunc(findings, func(a, b v1alpha1.Finding) int {
 		return slices.Index(v1alpha1.DenialStates, a.State) - slices.Index(v1alpha1.DenialStates, b.State)
 	})
 	var missing []string
-	if spec.Variant == v1alpha1.VariantDelete {
-		missing = []string{grant.Delete(spec.ChildResource).String()}
+	if d.Spec.Variant == v1alpha1.VariantDelete {
+		missing = []string{grant.Delete(d.Spec.ChildResource).String()}
 	}
 	for _, finding := range findings {
 		for _, owner := range finding.Owners {
@@ -32,22 +28,23 @@ func summarize(spec *v1alpha1.DenialSpec, findings []v1alpha1.Finding) v1alpha1.
 		}
 	}
 	return v1alpha1.DenialStatus{
-		State: foremost.State, Missing: strings.Join(missing, ","), NextStep: denialNextStep(spec, &foremost), Children: findings,
+		State: foremost.State, Missing: strings.Join(missing, ","), Children: findings,
+		NextStep: strings.TrimSpace(nextStep(d, &foremost) + "\n" + foremost.Unchecked),
 	}
 }
 
-func denialNextStep(spec *v1alpha1.DenialSpec, f *v1alpha1.Finding) string {
+func nextStep(d *v1alpha1.Denial, f *v1alpha1.Finding) string {
 	switch f.State {
 	case v1alpha1.DenialAttributed:
 		names := make([]string, len(f.Remediations))
 		for i, ref := range f.Remediations {
 			names[i] = ref.Name
 		}
-		return "See what became of the fix: oc describe remediation " + strings.Join(names, " ")
+		return "See what became of the fix: oc describe remediations.ownerfix.io " + strings.Join(names, " ")
 	case v1alpha1.DenialAmbiguous:
-		return f.Evidence + " Nothing is granted. " + howToSettle(spec)
+		return f.Evidence + " Nothing is granted. " + howToChoose(d)
 	case v1alpha1.DenialReported:
-		if spec.User != "" {
+		if d.Spec.User != "" {
 			return f.Evidence + " Give that user the permission yourself, or have them leave out blockOwnerDeletion."
 		}
 		return f.Evidence + " No permission is missing, so nothing is granted. If it repeats, tell the operator's authors."
@@ -56,17 +53,20 @@ func denialNextStep(spec *v1alpha1.DenialSpec, f *v1alpha1.Finding) string {
 	case v1alpha1.DenialFixed, v1alpha1.DenialSuperseded:
 		return f.Evidence + " There is nothing to do here."
 	default:
-		return "Attribution has yet to finish."
+		if len(f.Candidates) > 0 {
+			return f.Evidence + " If the operator retries, the candidates are tried in turn."
+		}
+		return f.Evidence + " The search for the owner goes on."
 	}
 }
 
-func howToSettle(spec *v1alpha1.DenialSpec) string {
-	if spec.ServiceAccount == nil || spec.Variant == v1alpha1.VariantDelete {
+func howToChoose(d *v1alpha1.Denial) string {
+	if d.Spec.ServiceAccount == nil || d.Spec.Variant == v1alpha1.VariantDelete {
 		return "The audit log or the witness tells the rest; then write the Remediation by hand."
 	}
-	command := fmt.Sprintf("oc ownerfix approve denial/%s --owner=<resource.group>", source.DenialName(spec))
-	if spec.Scope == v1alpha1.InUnknown {
+	command := fmt.Sprintf("oc ownerfix approve denial/%s --owner=<resource.group>", d.Name)
+	if d.Spec.Scope == v1alpha1.InUnknown {
 		command += " --namespace=<namespace>"
 	}
-	return "Turn on the witness for an exact answer, or pick one of the candidates: " + command
+	return "Turn on the witness for an exact answer, or choose the owner: " + command
 }

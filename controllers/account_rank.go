@@ -1,0 +1,71 @@
+package controllers
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/attribution"
+	"github.com/ownerfix/ownerfix/pkg/hypothesis"
+	"github.com/ownerfix/ownerfix/pkg/kinds"
+)
+
+const (
+	// questionsPerPass keeps a pass short, so that the first grants of a burst do not wait for its last lookup.
+	questionsPerPass = 64
+	// requestsPerAccount is how many rankings, or writes, one account has in flight.
+	requestsPerAccount = 8
+)
+
+// answer ranks the first few children whose tenants have lookups to spend. If it ranks none, it returns
+// how long until one has.
+func (r *accountReconciler) answer(
+	ctx context.Context, attributor attribution.Attributor, questions []hypothesis.Question,
+) (ranked map[hypothesis.ChildID]v1alpha1.Finding, wait time.Duration, _ error) {
+	ranked = map[hypothesis.ChildID]v1alpha1.Finding{}
+	var mu sync.Mutex
+	var rankings errgroup.Group
+	rankings.SetLimit(requestsPerAccount)
+	asked := 0
+	for _, q := range questions {
+		tenant := q.Denial.Labels[v1alpha1.SourceNamespaceLabel]
+		// An exact owner costs no lookup.
+		if debt := r.lookups.Wait(tenant, r.clock.Now()); debt > 0 && len(q.Child.Owners) == 0 {
+			wait = sooner(wait, debt+time.Second)
+			continue
+		}
+		if asked++; asked > questionsPerPass {
+			wait = 0
+			break
+		}
+		rankings.Go(func() error {
+			metered, own := &meteredCluster{Cluster: r.live}, attributor
+			own.Cluster = metered
+			finding, err := own.Attribute(ctx, &q.Denial.Spec, q.Child, q.Disproved)
+			r.lookups.Spend(tenant, int(metered.lookups.Load()), r.clock.Now())
+			mu.Lock()
+			defer mu.Unlock()
+			ranked[q.ID] = finding
+			return err
+		})
+	}
+	return ranked, wait, rankings.Wait()
+}
+
+// meteredCluster counts the lookups that cost a request.
+type meteredCluster struct {
+	attribution.Cluster
+	lookups atomic.Int64
+}
+
+func (m *meteredCluster) Lookup(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
+	if kind.HasStatus {
+		m.lookups.Add(1)
+	}
+	return m.Cluster.Lookup(ctx, kind, namespace, name)
+}

@@ -1,0 +1,99 @@
+package hypothesis
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/denial"
+	"github.com/ownerfix/ownerfix/pkg/grant"
+)
+
+// link gives a newly attributed child its Remediations, which are created or extended as needed.
+func (s *step) link(c *childCase) {
+	f := &c.finding
+	if f.State != v1alpha1.DenialAttributed || c.unanswered || (len(f.Remediations) > 0 && !s.canNarrow(c)) {
+		return
+	}
+	specs := s.specs(c, f)
+	for _, spec := range specs {
+		if obstacle := s.obstacleTo(spec); obstacle != "" {
+			postpone(f, obstacle)
+			s.hasCome(s.now.Add(time.Minute))
+			return
+		}
+	}
+	f.Remediations, f.ReviewAfter = nil, s.settledAfter(s.stamp())
+	for _, spec := range specs {
+		e := s.find(spec)
+		if e == nil {
+			e = &entry{changed: grant.NewRemediation(spec, f.Confidence)}
+			s.add(e)
+		}
+		extend(e, spec, f.Confidence)
+		f.Remediations = append(f.Remediations, reference(e.current()))
+	}
+}
+
+// postpone turns an attributed finding whose Remediations cannot be stored yet into a pending one.
+func postpone(f *v1alpha1.Finding, why string) {
+	*f = v1alpha1.Finding{Child: f.Child, State: v1alpha1.DenialPending, Disproved: f.Disproved, Evidence: why}
+}
+
+// obstacleTo says why a child cannot be put behind the spec's Remediation yet, or is empty.
+func (s *step) obstacleTo(spec v1alpha1.RemediationSpec) string {
+	e := s.find(spec)
+	if e == nil {
+		return ""
+	}
+	switch r := e.current(); {
+	case r.IsWithdrawn():
+		return fmt.Sprintf("Remediation %s is being withdrawn, and will then be made afresh.", r.Name)
+	case len(r.Spec.Permission.ResourceNames) >= v1alpha1.MaxResourceNames && r.Spec.Approval != v1alpha1.Rejected &&
+		!grant.CoversNames(r.Spec.Permission, spec.Permission):
+		s.plan.NamesDropped++
+		return fmt.Sprintf("Remediation %s already holds the %d names that it can.", r.Name, v1alpha1.MaxResourceNames)
+	default:
+		return ""
+	}
+}
+
+// extend adds to a Remediation what a child knows: that the owner is exact, or one more name to delete.
+func extend(e *entry, spec v1alpha1.RemediationSpec, confidence v1alpha1.Confidence) {
+	switch r := e.current(); {
+	case r.Spec.Approval == v1alpha1.Rejected:
+	case !grant.CoversNames(r.Spec.Permission, spec.Permission):
+		r = e.edit()
+		r.Spec.Permission.ResourceNames = denial.Union(r.Spec.Permission.ResourceNames, spec.Permission.ResourceNames, v1alpha1.MaxResourceNames)
+		// The approval was for the earlier names. What was granted under it stays.
+		r.Spec.Approval = ""
+	case r.Confidence() == v1alpha1.Inferred && confidence == v1alpha1.Exact:
+		e.edit().Labels[v1alpha1.ConfidenceLabel] = string(v1alpha1.Exact)
+	}
+}
+
+// specs returns what the finding calls for. A cluster-wide grant that would undo a rejection in some
+// namespace is narrowed to the child's own, if a Role there would help.
+func (s *step) specs(c *childCase, f *v1alpha1.Finding) []v1alpha1.RemediationSpec {
+	specs := s.Wants(&c.denial.Spec, f)
+	for i := range specs {
+		if s.wouldUndoRejection(specs[i]) && s.IsNamespaced(specs[i].Permission.Target()) {
+			specs[i].Namespace = f.Namespace
+		}
+	}
+	return specs
+}
+
+// canNarrow reports whether the child stands behind a cluster-wide Remediation that specs would now narrow.
+func (s *step) canNarrow(c *childCase) bool {
+	return len(s.rejected) > 0 && c.finding.Namespace != "" &&
+		slices.ContainsFunc(c.finding.Remediations, func(ref v1alpha1.RemediationReference) bool {
+			spec := s.entries[ref.Name].current().Spec
+			return s.wouldUndoRejection(spec) && s.IsNamespaced(spec.Permission.Target())
+		})
+}
+
+func (s *step) wouldUndoRejection(spec v1alpha1.RemediationSpec) bool {
+	return slices.ContainsFunc(s.rejected, func(r *v1alpha1.Remediation) bool { return grant.IsWider(spec, r.Spec) })
+}

@@ -1,0 +1,112 @@
+package hypothesis
+
+import (
+	"fmt"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+)
+
+// Aftermath is what is known of an operator since it was allowed a permission.
+type Aftermath struct {
+	AllowedAt time.Time
+	// Refusals holds the sightings of each child behind the permission that still has a Denial.
+	Refusals []v1alpha1.Sightings
+	// HasEvidence is true when any refusal, expired or not, was ever behind it.
+	HasEvidence bool
+	// Written describes a child that now exists with its owner, or is empty.
+	Written string
+	// ChildAbsent is true when children were looked up, and none exists.
+	ChildAbsent bool
+	// Unchecked is the error of a lookup of a child, or is empty.
+	Unchecked string
+	// FreshStart is when a pod was created that has replaced those that were refused, or zero.
+	FreshStart time.Time
+	// Earlier is the Recovered condition so far.
+	Earlier metav1.Condition
+}
+
+// Recovery is the content of the Recovered condition.
+type Recovery struct {
+	Status          metav1.ConditionStatus
+	Reason, Message string
+	// RecordedAt is when every refusal from before the permission is sure to be in its Denial.
+	RecordedAt time.Time
+	// ChangesAt is when time alone may change the outcome, or zero.
+	ChangesAt time.Time
+}
+
+// Recovery says whether the operator has recovered. Silence alone is not recovery: some operators retry
+// after 16 minutes, and some never.
+func (t Timing) Recovery(a Aftermath, now time.Time) Recovery {
+	r := Recovery{Status: metav1.ConditionTrue, RecordedAt: latest(a.AllowedAt, t.ListeningSince).Add(t.Batch + retryGap)}
+	var prevented, refused, stopped int
+	for _, seen := range a.Refusals {
+		quietAt, wasRefused := t.quietAt(seen, a)
+		if !quietAt.IsZero() && a.Earlier.Status != metav1.ConditionTrue {
+			quietAt = latest(quietAt, r.RecordedAt)
+		}
+		switch {
+		case seen.Prevented >= seen.Count:
+			prevented++
+		case !quietAt.IsZero() && !now.Before(quietAt):
+			stopped++
+			continue
+		case wasRefused:
+			refused++
+		}
+		if quietAt.After(now) && (r.ChangesAt.IsZero() || quietAt.Before(r.ChangesAt)) {
+			r.ChangesAt = quietAt
+		}
+	}
+	// With the Denials gone, nothing was refused for a day.
+	expired := len(a.Refusals) == 0 && (a.Earlier.Reason == v1alpha1.ReasonStillRefused ||
+		a.Earlier.Reason == v1alpha1.ReasonRefusalsStopped || (a.HasEvidence && !a.FreshStart.IsZero()))
+
+	switch {
+	case prevented == len(a.Refusals) && (prevented > 0 || a.Earlier.Reason == v1alpha1.ReasonPrevented):
+		r.Reason, r.Message = v1alpha1.ReasonPrevented, "The refusal was prevented: the witness held the write until it was allowed."
+	case a.Written != "":
+		r.Reason, r.Message = v1alpha1.ReasonChildExists, fmt.Sprintf("%s now exists with its owner.", a.Written)
+	case a.Earlier.Reason == v1alpha1.ReasonChildExists:
+		r.Reason, r.Message = a.Earlier.Reason, a.Earlier.Message
+	case refused > 0:
+		r.Status, r.Reason = metav1.ConditionFalse, v1alpha1.ReasonStillRefused
+		r.Message = "The account has the permission, and the child was refused again."
+	case stopped+prevented > 0 || expired:
+		r.Reason, r.Message = v1alpha1.ReasonRefusalsStopped, "The operator has had its chance to retry, and the refusals have stopped."
+	case a.ChildAbsent:
+		r.Status, r.Reason = metav1.ConditionFalse, v1alpha1.ReasonAwaitingRetry
+		r.Message = "The account has the permission, and has yet to retry its write."
+	case a.HasEvidence && (len(a.Refusals) > 0 || a.Earlier.Reason != v1alpha1.ReasonUnverifiable):
+		r.Status, r.Reason = metav1.ConditionUnknown, v1alpha1.ReasonAwaitingRetry
+		r.Message = "The account has the permission. Nothing shows that it has retried, and the child cannot be looked up."
+		if a.Unchecked != "" {
+			r.Message += fmt.Sprintf(" The cause: %.500s", a.Unchecked)
+		}
+	default:
+		r.Status, r.Reason = metav1.ConditionUnknown, v1alpha1.ReasonUnverifiable
+		r.Message = "The account has the permission. ownerfix knows of no recent refusal that it would end."
+	}
+	return r
+}
+
+// quietAt returns from when the child's silence means that its refusals have stopped, or zero if it
+// never will. It also reports whether the child was refused with the permission in force.
+func (t Timing) quietAt(seen v1alpha1.Sightings, a Aftermath) (at time.Time, wasRefused bool) {
+	settled, nextAttempt := a.AllowedAt.Add(t.Settle), 2*interval(seen)+retryGap
+	wasRefused = seen.LastSeenLive != nil && seen.LastSeenLive.After(settled)
+	switch {
+	case a.FreshStart.After(seen.LastSeen.Add(time.Second)):
+		return latest(a.FreshStart, settled).Add(t.Settle), wasRefused
+	case wasRefused:
+		// Its repeats are written in batches.
+		return seen.LastSeen.Add(t.Batch + nextAttempt), true
+	case repeats(seen) && wasStillTrying(seen, a.AllowedAt) && !a.ChildAbsent:
+		return latest(a.AllowedAt.Add(t.Batch+retryGap), settled.Add(retryGap), latest(a.AllowedAt, seen.LastSeen.Time).Add(nextAttempt)), false
+	default:
+		return time.Time{}, false
+	}
+}

@@ -1,0 +1,63 @@
+package hypothesis_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
+	"github.com/ownerfix/ownerfix/pkg/hypothesis"
+)
+
+func TestRecovery(t *testing.T) {
+	// Times are in seconds after the permission was allowed.
+	at := func(seconds int64) time.Time { return time.Unix(1_000_000+seconds, 0) }
+	refused := func(count, first, last, interval int64) []v1alpha1.Sightings {
+		lastSeen := metav1.NewTime(at(last))
+		return []v1alpha1.Sightings{{
+			Count: count, FirstSeen: metav1.NewTime(at(first)), LastSeen: lastSeen, LastSeenLive: &lastSeen, IntervalSeconds: interval,
+		}}
+	}
+	prevented := refused(1, 0, 0, 0)
+	prevented[0].Prevented = 1
+	earlier := func(reason string) metav1.Condition { return metav1.Condition{Reason: reason} }
+
+	for name, tc := range map[string]struct {
+		given hypothesis.Aftermath
+		now   int64
+		want  string
+		// changesAt is zero if time alone changes nothing.
+		changesAt int64
+	}{
+		"one refusal and silence":         {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0)}, now: 9000, want: "Unknown AwaitingRetry"},
+		"and the child is not there":      {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5), ChildAbsent: true}, now: 99, want: "False AwaitingRetry"},
+		"the child is there":              {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), Written: "x"}, now: 3, want: "True ChildExists"},
+		"and then goes":                   {given: hypothesis.Aftermath{Earlier: earlier("ChildExists"), ChildAbsent: true}, want: "True ChildExists"},
+		"steady refusals, too soon":       {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 31, want: "Unknown AwaitingRetry", changesAt: 32},
+		"steady refusals stopped":         {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 32, want: "True RefusalsStopped"},
+		"a quick run stopped":             {given: hypothesis.Aftermath{Refusals: refused(6, 0, 0, 0)}, now: 32, want: "True RefusalsStopped"},
+		"a long back-off is waited for":   {given: hypothesis.Aftermath{Refusals: refused(6, -300, -10, 160)}, now: 99, want: "Unknown AwaitingRetry", changesAt: 322},
+		"it had given up before":          {given: hypothesis.Aftermath{Refusals: refused(9, -900, -800, 5)}, now: 9000, want: "Unknown AwaitingRetry"},
+		"refused within the settle time":  {given: hypothesis.Aftermath{Refusals: refused(9, -40, 15, 5)}, now: 16, want: "Unknown AwaitingRetry", changesAt: 32},
+		"refused after it":                {given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 50, want: "False StillRefused", changesAt: 58},
+		"and then no more":                {given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 58, want: "True RefusalsStopped"},
+		"a new pod was not refused":       {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), FreshStart: at(40)}, now: 55, want: "True RefusalsStopped"},
+		"a new pod was refused":           {given: hypothesis.Aftermath{Refusals: refused(2, 0, 41, 41), FreshStart: at(40)}, now: 60, want: "False StillRefused", changesAt: 155},
+		"the write was held":              {given: hypothesis.Aftermath{Refusals: prevented, Written: "x"}, want: "True Prevented"},
+		"which outlasts its Denial":       {given: hypothesis.Aftermath{Earlier: earlier("Prevented")}, want: "True Prevented"},
+		"a day without a refusal":         {given: hypothesis.Aftermath{Earlier: earlier("StillRefused")}, want: "True RefusalsStopped"},
+		"no retry, and the Denial went":   {given: hypothesis.Aftermath{Earlier: earlier("AwaitingRetry")}, want: "Unknown AwaitingRetry"},
+		"no refusal has been seen lately": {given: hypothesis.Aftermath{Earlier: earlier("Unverifiable")}, want: "Unknown Unverifiable"},
+	} {
+		tc.given.AllowedAt, tc.given.HasEvidence = at(0), true
+		got := timing.Recovery(tc.given, at(tc.now))
+		assert.Equal(t, tc.want, string(got.Status)+" "+got.Reason, name)
+		if tc.changesAt == 0 {
+			assert.Zero(t, got.ChangesAt, name)
+		} else {
+			assert.Equal(t, at(tc.changesAt), got.ChangesAt, name)
+		}
+	}
+}
