@@ -24,7 +24,7 @@ linters:
     presets: [std-error-handling]
     rules:
     # Tests and their tools start programs, read files and draw seeded numbers by design.
-    - path: (^test/|_test\.go$)
+    - path: (^test/|^hack/|_test\.go$)
       linters: [gosec]
 formatters:
   enable: [gofmt, goimports]

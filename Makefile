@@ -18,7 +18,7 @@ BUNDLE_DIR ?= bundle
 RELEASED ?= 850d771
 CONSOLE ?= true
 
-install := test/tools/install
+install := hack/install
 controller-gen = $$($(install) go sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0)/controller-gen
 golangci-lint = $$($(install) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0)/golangci-lint
 apidiff = $$($(install) go golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5)/apidiff
@@ -35,15 +35,15 @@ build: ## Build the programs into bin/
 .PHONY: image
 image: ## Build bin/ownerfix.tar from the Dockerfile
 	GOOS=linux GOARCH=$(GOARCH) go build -ldflags='-s -w' -o bin/linux-$(GOARCH)/manager ./cmd/manager
-	GOARCH=$(GOARCH) test/tools/image Dockerfile $(IMAGE) bin/ownerfix.tar
+	GOARCH=$(GOARCH) hack/image Dockerfile $(IMAGE) bin/ownerfix.tar
 
 .PHONY: dist
 dist: ## Build the plugin's archives into dist/; VERSION and PLATFORMS vary them
-	test/tools/dist
+	hack/dist
 
 .PHONY: demo
 demo: ## Watch ownerfix fix an operator on a throwaway control plane
-	@$(with-control-plane) go run ./test/demo
+	@$(with-control-plane) go run ./hack/demo
 
 .PHONY: test
 test: ## Run the unit and integration tests
@@ -60,19 +60,19 @@ bench: ## Measure speed, memory and API writes into bin/bench.json
 .PHONY: generate
 generate: ## Regenerate the deep-copy code, the CRDs, the dashboards and the bundle
 	$(controller-gen) object crd paths=./pkg/apis/... output:crd:dir=config/crd
-	go run ./test/tools/dashboards
+	go run ./hack/dashboards
 	$(MAKE) bundle
 
 .PHONY: bundle
 bundle: ## Generate the OLM bundle from config/
-	go run ./test/tools/bundle -output '$(BUNDLE_DIR)' -version '$(BUNDLE_VERSION)' -image '$(IMAGE)' -bundle-image '$(BUNDLE_IMAGE)' \
+	go run ./hack/bundle -output '$(BUNDLE_DIR)' -version '$(BUNDLE_VERSION)' -image '$(IMAGE)' -bundle-image '$(BUNDLE_IMAGE)' \
 		-repository '$(REPOSITORY)' -maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)' -console='$(CONSOLE)'
 
 .PHONY: verify
 verify: ## Fail if a generated file or go.mod is stale, or a released Go name has changed
-	test/tools/verify $(MAKE) generate
+	hack/verify $(MAKE) generate
 	go mod tidy -diff
-	test/tools/compatibility $(apidiff) $(RELEASED)
+	hack/compatibility $(apidiff) $(RELEASED)
 
 .PHONY: lint
 lint: ## Run golangci-lint on all code

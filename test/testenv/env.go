@@ -82,9 +82,9 @@ func Scheme() *kruntime.Scheme {
 	return scheme
 }
 
-// Tool installs a program with test/tools/install, if it is missing, and returns its directory.
+// Tool installs a program with hack/install, if it is missing, and returns its directory.
 func Tool(ctx context.Context, args ...string) (string, error) {
-	install := exec.CommandContext(ctx, filepath.Join(Root(), "test", "tools", "install"), args...)
+	install := exec.CommandContext(ctx, filepath.Join(Root(), "hack", "install"), args...)
 	install.Stderr = os.Stderr
 	dir, err := install.Output()
 	if err != nil {
