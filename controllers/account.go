@@ -24,11 +24,11 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/source/witness"
 )
 
-// gatherReports is how long the account reconciler lets status reports pile up. Each pass reads all of
-// the account's objects, and no report is urgent.
-const gatherReports = 500 * time.Millisecond
+// statusChangeDelay lets one pass take in several changes to Remediations' status. Each pass reads all of the
+// account's objects, and no such change is urgent.
+const statusChangeDelay = 500 * time.Millisecond
 
-// accountReconciler fetches one requester's Denials and Remediations, and writes what hypothesis.Step
+// accountReconciler fetches one account's Denials and Remediations, and writes what hypothesis.Step
 // makes of them. Its keys are those of requesterOf.
 type accountReconciler struct {
 	reconciler
@@ -61,13 +61,13 @@ func remediationChanges() handler.TypedFuncs[*v1alpha1.Remediation, reconcile.Re
 	}
 	return handler.TypedFuncs[*v1alpha1.Remediation, reconcile.Request]{
 		CreateFunc: func(_ context.Context, e event.TypedCreateEvent[*v1alpha1.Remediation], queue requestQueue) {
-			enqueue(queue, e.Object, gatherReports)
+			enqueue(queue, e.Object, statusChangeDelay)
 		},
 		UpdateFunc: func(_ context.Context, e event.TypedUpdateEvent[*v1alpha1.Remediation], queue requestQueue) {
 			if e.ObjectOld.Generation != e.ObjectNew.Generation || e.ObjectNew.IsWithdrawn() {
 				enqueue(queue, e.ObjectNew, 0)
 			} else {
-				enqueue(queue, e.ObjectNew, gatherReports)
+				enqueue(queue, e.ObjectNew, statusChangeDelay)
 			}
 		},
 		DeleteFunc: func(_ context.Context, e event.TypedDeleteEvent[*v1alpha1.Remediation], queue requestQueue) {

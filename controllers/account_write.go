@@ -16,10 +16,10 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/metrics"
 )
 
-// write carries out a plan in its order. It returns how soon to try again for want of room, or zero.
+// write carries out a plan in its order. It returns how soon to try again because a limit was reached, or zero.
 func (r *accountReconciler) write(ctx context.Context, account hypothesis.Account, plan hypothesis.Plan) (time.Duration, error) {
 	metrics.Drop(metrics.Remediations, plan.NamesDropped)
-	// The findings rest on these, so they wait if one has changed meanwhile.
+	// The findings assume these updates, so none is written if an update fails.
 	if err := forEach(plan.Update, func(changed *v1alpha1.Remediation) error { return r.client.Update(ctx, changed) }); err != nil {
 		return 0, err
 	}
@@ -72,7 +72,7 @@ func (r *accountReconciler) deleteUnchanged(ctx context.Context, object client.O
 func (r *accountReconciler) writeFindings(ctx context.Context, stored *v1alpha1.Denial, findings []v1alpha1.Finding) error {
 	updated := stored.DeepCopy()
 	new(hypothesis.Summarize(stored, findings)).DeepCopyInto(&updated.Status)
-	// No lock: this is the status's only writer, and a new refusal must not cost it its work.
+	// The patch has no resourceVersion: nothing else writes this status, and each new refusal would be a conflict.
 	if err := r.client.Status().Patch(ctx, updated, client.MergeFrom(stored)); err != nil {
 		return client.IgnoreNotFound(err)
 	}

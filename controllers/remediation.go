@@ -58,7 +58,7 @@ func (c *remediationCase) run(ctx context.Context) error {
 		return err
 	}
 	if fate := grant.IfOrphaned(c.stored, c.remediation.Status.ServiceAccountUID, facts.NamespaceMissing); fate != grant.NotOrphaned {
-		return c.retire(ctx, fate, facts)
+		return c.handleOrphan(ctx, fate, facts)
 	}
 	decision, err := c.carryOut(ctx, facts)
 	if err != nil {
@@ -71,19 +71,19 @@ func (c *remediationCase) run(ctx context.Context) error {
 		return err
 	}
 	err = c.checkAllowed(ctx, decision)
-	recovery := c.checkRecovered(ctx, decision, refusals)
+	recovery := c.checkRecovered(ctx, facts, decision, refusals)
 	err = errors.Join(err, c.restartIfStuck(ctx, recovery), c.findInstaller(ctx))
-	c.describe(facts, decision)
+	grant.SetStatus(c.remediation, facts, decision)
 	return errors.Join(err, c.writeStatus(ctx))
 }
 
-// lookAgainAt books another pass, unless the time is zero or has passed.
+// lookAgainAt schedules another pass, unless the time is zero or has passed.
 func (c *remediationCase) lookAgainAt(at time.Time) {
 	c.wait = sooner(c.wait, max(0, at.Sub(c.clock.Now())))
 }
 
-// retire deals with an account that was deleted or replaced, or a namespace that went.
-func (c *remediationCase) retire(ctx context.Context, fate grant.Orphaned, facts grant.Facts) error {
+// handleOrphan deals with an account that was deleted or replaced, or a namespace that went.
+func (c *remediationCase) handleOrphan(ctx context.Context, fate grant.Orphaned, facts grant.Facts) error {
 	r := c.stored
 	switch {
 	case fate == grant.DeleteOrphan && facts.NamespaceMissing:
@@ -133,8 +133,8 @@ func (c *remediationCase) subject() string {
 	return spec.Permission.String() + " for " + spec.ServiceAccount.String() + " " + grant.Where(spec)
 }
 
-// heldReason returns the reason for which the grant stands, or "" when there is none.
-func heldReason(status *v1alpha1.RemediationStatus) string {
+// grantReason returns the reason for which the grant was made, or "" when there is none.
+func grantReason(status *v1alpha1.RemediationStatus) string {
 	if !meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionGranted) {
 		return ""
 	}

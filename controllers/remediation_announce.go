@@ -29,7 +29,7 @@ func (c *remediationCase) announce(ctx context.Context) {
 	switch {
 	case c.stored.IsWithdrawn():
 		reason = granted.Reason
-		if heldReason(before) == "" {
+		if grantReason(before) == "" {
 			logDecision(ctx, "Withdrew a proposal", c.stored.Spec, reason)
 		}
 	case after.State == v1alpha1.StateRecovered:
@@ -39,7 +39,7 @@ func (c *remediationCase) announce(ctx context.Context) {
 	}
 	c.record(c.remediation, eventType, reason, c.subject()+": "+note)
 
-	if heldReason(after) != "" && heldReason(before) == "" {
+	if grantReason(after) != "" && grantReason(before) == "" {
 		logDecision(ctx, "Granted a permission", c.stored.Spec, granted.Reason)
 		c.countGrant(granted.Reason)
 	}

@@ -24,6 +24,24 @@ import (
 // retryRefusedAfter is the pause before a grant that the API server refused is tried again.
 const retryRefusedAfter = 15 * time.Second
 
+// gatherFacts reads what the decision depends on, and notes the account's current UID in the status.
+// The caches answer while nothing changes, but a new automatic grant needs the API server's own yes.
+func (c *remediationCase) gatherFacts(ctx context.Context) (grant.Facts, error) {
+	cached, err := c.readFacts(ctx, c.stored)
+	facts, spec := cached.Facts, c.stored.Spec
+	c.remediation.Status.ServiceAccountUID = cached.accountUID
+	c.lookAgainAt(cached.changesAt)
+	if err != nil || facts.Held == v1alpha1.ReasonAutomatic || grant.Decide(facts).Reason != v1alpha1.ReasonAutomatic {
+		return facts, err
+	}
+	confirmed, err := c.live.Reviewer().Allows(ctx, spec.ServiceAccount, grant.Equivalent(spec))
+	if !confirmed {
+		facts.Safety = grant.Assess(spec, false, false)
+		c.askAgainLater(c.stored.CreationTimestamp.Time)
+	}
+	return facts, err
+}
+
 // carryOut makes RBAC match the decision. If the API server refuses the grant, that is one more fact
 // to decide on.
 func (c *remediationCase) carryOut(ctx context.Context, facts grant.Facts) (grant.Decision, error) {
@@ -57,8 +75,8 @@ func (c *remediationCase) carryOut(ctx context.Context, facts grant.Facts) (gran
 	return decision, err
 }
 
-// awaitIndex books another pass if an admin has just written the grant. The access index may learn of
-// that later than this reconciler, and tells nobody about grants.
+// awaitIndex schedules another pass if an admin has just written the grant. The access index may learn of
+// that later than this reconciler, and its listeners are not told of changes to grants.
 func (c *remediationCase) awaitIndex(ctx context.Context) error {
 	role, binding := grant.Live(c.stored)
 	for _, object := range []client.Object{role, binding} {

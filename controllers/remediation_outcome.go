@@ -26,7 +26,7 @@ const (
 	slowestRecoveryCheck = 2 * time.Minute
 )
 
-// askAgainLater books the next access review, for a permission that RBAC has given since that time.
+// askAgainLater schedules the next access review, for a permission that RBAC has given since that time.
 func (c *remediationCase) askAgainLater(since time.Time) {
 	c.wait = sooner(c.wait, reviewPause(c.clock.Since(since)))
 }
@@ -35,7 +35,7 @@ func reviewPause(waited time.Duration) time.Duration {
 	return min(max(waited/2, firstReview), slowestReview)
 }
 
-// checkAllowed keeps the time at which the API server first said yes. A guess's clock starts there.
+// checkAllowed keeps the time at which the API server first said yes. The settle time counts from then.
 func (c *remediationCase) checkAllowed(ctx context.Context, decision grant.Decision) error {
 	status, spec := &c.remediation.Status, c.stored.Spec
 	if decision.State != v1alpha1.StateGranted && decision.State != v1alpha1.StateCovered {
@@ -63,32 +63,21 @@ func (c *remediationCase) checkAllowed(ctx context.Context, decision grant.Decis
 }
 
 // checkRecovered sets the Recovered condition, and returns it.
-func (c *remediationCase) checkRecovered(ctx context.Context, decision grant.Decision, refusals []v1alpha1.Sightings) hypothesis.Recovery {
-	status := &c.remediation.Status
-	recovery := hypothesis.Recovery{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonNotAllowed}
-	switch {
-	case status.AllowedAt != nil:
+func (c *remediationCase) checkRecovered(
+	ctx context.Context, facts grant.Facts, decision grant.Decision, refusals []v1alpha1.Sightings,
+) hypothesis.Recovery {
+	recovery := hypothesis.NotAllowed(decision.State, facts.Covered)
+	if c.remediation.Status.AllowedAt != nil {
 		recovery = c.timing().Recovery(c.gatherAftermath(ctx, refusals), c.clock.Now())
 		c.lookAgainAt(recovery.ChangesAt)
-	case decision.State == v1alpha1.StateGranted || decision.State == v1alpha1.StateCovered:
-		recovery.Message = "RBAC gives the permission, but an access review does not allow it. If that lasts, another authorizer denies it."
-	case decision.State == v1alpha1.StateRejected && c.hasOtherRBAC():
-		recovery.Message = "ownerfix grants nothing, but other RBAC gives the account the permission."
-	default:
-		recovery.Message = "The account does not have the permission."
 	}
-	c.setCondition(metav1.Condition{
+	grant.SetCondition(c.remediation, c.clock.Now(), metav1.Condition{
 		Type: v1alpha1.ConditionRecovered, Status: recovery.Status, Reason: recovery.Reason, Message: recovery.Message,
 	})
 	return recovery
 }
 
-func (c *remediationCase) hasOtherRBAC() bool {
-	facts := grant.Facts{Spec: c.stored.Spec}
-	facts.ReadRBAC(c.live.Access(), 0)
-	return facts.Covered
-}
-
+// gatherAftermath looks for signs that the operator has retried: a new pod, or the child itself.
 func (c *remediationCase) gatherAftermath(ctx context.Context, refusals []v1alpha1.Sightings) hypothesis.Aftermath {
 	status := &c.remediation.Status
 	aftermath := hypothesis.Aftermath{
@@ -98,7 +87,7 @@ func (c *remediationCase) gatherAftermath(ctx context.Context, refusals []v1alph
 	if aftermath.Earlier.Reason == v1alpha1.ReasonChildExists || !aftermath.HasEvidence {
 		return aftermath
 	}
-	aftermath.FreshStart = c.freshStart()
+	aftermath.FreshStart = hypothesis.FreshStart(c.runningPods(), restart.RefusedPods(c.remediation), aftermath.AllowedAt)
 	allowedFor := c.clock.Since(aftermath.AllowedAt)
 	isOver := aftermath.Earlier.Status == metav1.ConditionTrue
 	if aftermath.Earlier.Reason != v1alpha1.ReasonPrevented && (!isOver || allowedFor < source.Retention) {
@@ -134,18 +123,13 @@ func (c *remediationCase) hasOwner(child *metav1.ObjectMeta) bool {
 	})
 }
 
-// freshStart returns when the first pod was created that runs in place of those that were refused, or
-// zero. Where no refusal names its pod, all of the account's pods must be new.
-func (c *remediationCase) freshStart() (first time.Time) {
-	refused, allowedAt := restart.RefusedPods(c.remediation), c.remediation.Status.AllowedAt.Time
+func (c *remediationCase) runningPods() (pods []hypothesis.Pod) {
 	for _, pod := range c.live.Pods(c.stored.Spec.ServiceAccount) {
-		switch created := pod.CreationTimestamp.Time; {
-		case pod.Ended:
-		case created.Before(allowedAt) && (len(refused) == 0 || slices.Contains(refused, pod.Name)):
-			return time.Time{}
-		case !created.Before(allowedAt) && len(pod.Containers) > 0 && (first.IsZero() || created.Before(first)):
-			first = created
+		if !pod.Ended {
+			pods = append(pods, hypothesis.Pod{
+				Name: pod.Name, Created: pod.CreationTimestamp.Time, Started: len(pod.Containers) > 0,
+			})
 		}
 	}
-	return first
+	return pods
 }

@@ -17,17 +17,14 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/restart"
 )
 
-// restartIfStuck makes restart.Next's move, and notes it in the status.
+// restartIfStuck does what restart.Next says, and notes it in the status.
 func (c *remediationCase) restartIfStuck(ctx context.Context, recovery hypothesis.Recovery) error {
 	status, account := &c.remediation.Status, c.stored.Spec.ServiceAccount
 	after := cmp.Or(c.options.RestartAfter, restart.DefaultAfter)
 	facts := restart.Facts{
 		Policy: policy.Restart(c.live.Policy(), account, c.live.Namespace(account.Namespace).Labels),
 		Stored: c.stored.Status.Restart, HasNotRetried: recovery.Reason == v1alpha1.ReasonAwaitingRetry,
-		DueAt: recovery.RecordedAt, Now: c.clock.Now(),
-	}
-	if status.AllowedAt != nil && status.AllowedAt.Add(after).After(facts.DueAt) {
-		facts.DueAt = status.AllowedAt.Add(after)
+		DueAt: restart.DueAt(status.AllowedAt, after, recovery.RecordedAt), Now: c.clock.Now(),
 	}
 	switch restart.Next(facts) {
 	case restart.Stay:

@@ -60,7 +60,7 @@ func setupRemediations(mgr manager.Manager, shared reconciler) error {
 }
 
 // viewChanges enqueues the Remediations that a change to the access index, the kinds or the platform affects.
-// Those are not watched directly, as the view might not have taken the change in yet.
+// Those are not watched directly, since the reconciler could then run before its view of the cluster has the change.
 func (r *remediationReconciler) viewChanges(ctx context.Context, queue requestQueue) error {
 	if err := r.platform.Wait(ctx); err != nil {
 		return err
@@ -91,7 +91,8 @@ func (r *remediationReconciler) matching(ctx context.Context, options ...client.
 	return r.requests(ctx, &v1alpha1.RemediationList{}, options...)
 }
 
-// vetoedBy returns the Remediations that a rejection may reach. An update maps its old object too.
+// vetoedBy returns the Remediations that a rejection may reach. The handler also calls it with an
+// update's old object, which covers a rejection that is lifted.
 func (r *remediationReconciler) vetoedBy(ctx context.Context, remediation *v1alpha1.Remediation) []reconcile.Request {
 	if remediation.Spec.Approval != v1alpha1.Rejected {
 		return nil
@@ -99,7 +100,7 @@ func (r *remediationReconciler) vetoedBy(ctx context.Context, remediation *v1alp
 	return r.matching(ctx, ofAccount(remediation.Spec.ServiceAccount))
 }
 
-// namedIn returns the Remediations that a Denial backs or has disproved.
+// namedIn returns the Remediations that a Denial needs or has disproved.
 func namedIn(_ context.Context, d *v1alpha1.Denial) (requests []reconcile.Request) {
 	for _, name := range referencedNames(d) {
 		requests = append(requests, request(name))

@@ -1,4 +1,5 @@
-// Package controllers holds the reconcilers, and wires them and the sources into a manager.
+// Package controllers holds the reconcilers, and wires them and the sources into a manager. A file's name starts
+// with its reconciler's, or with "shared". They fetch and write; the decisions are made under pkg/.
 package controllers
 
 import (
@@ -31,15 +32,15 @@ import (
 type Options struct {
 	// Namespace is where ownerfix is installed.
 	Namespace string
-	// Settle is how long after a permission is allowed a refusal proves nothing.
+	// Settle is the settle time: for this long after a permission is allowed, a refusal proves nothing.
 	Settle time.Duration
-	// Grace is how long a grant outlasts its basis.
+	// Grace is how long a grant stays once the reason for it has stopped being true.
 	Grace time.Duration
 	// Batch is how long repeats of a refusal may go unwritten.
 	Batch time.Duration
 	// RestartAfter is how long an operator that has its permission may take to retry. Zero, it is restart.DefaultAfter.
 	RestartAfter time.Duration
-	// Reconnect is the life of one log stream.
+	// Reconnect is how long a log stream stays open before it is renewed.
 	Reconnect time.Duration
 	// TrustedCA is the file with the CAs that the cluster trusts, which need not exist.
 	TrustedCA string

@@ -12,8 +12,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// DefaultSettle is how long a refusal can trail the permission that ends it: API servers' caches
-// lag, and lines are in flight.
+// DefaultSettle is the settle time: how long after a permission is allowed a refusal may still be seen, since
+// API servers' caches lag and log lines take time to arrive.
 const DefaultSettle = 15 * time.Second
 
 // Attributor finds the owner behind a Denial's child.
@@ -44,7 +44,7 @@ func (a Attributor) Attribute(
 		finding.State = v1alpha1.DenialAmbiguous
 		finding.Evidence = "Several running accounts could have made this write: " + join(spec.Suspects) + "."
 	default:
-		q := &inquiry{Attributor: a, denial: spec, child: child, account: *spec.ServiceAccount}
+		q := &search{Attributor: a, denial: spec, child: child, account: *spec.ServiceAccount}
 		if spec.Variant == v1alpha1.VariantDelete {
 			q.concludeDelete(ctx, &finding)
 		} else {
@@ -83,7 +83,7 @@ func (a Attributor) isClusterWide(account access.Account, owner v1alpha1.GroupRe
 		(a.Scope == v1alpha1.ScopeAccount && a.Cluster.Access().Allows(account, access.Change(owner, "")))
 }
 
-func (q *inquiry) concludeDelete(ctx context.Context, finding *v1alpha1.Finding) {
+func (q *search) concludeDelete(ctx context.Context, finding *v1alpha1.Finding) {
 	finding.State = v1alpha1.DenialAmbiguous
 	if q.child.Name == "" {
 		finding.Evidence = "The message does not name the child, and delete is granted by name only."
@@ -105,7 +105,7 @@ func (q *inquiry) concludeDelete(ctx context.Context, finding *v1alpha1.Finding)
 	finding.Evidence = "Changing the owners of an existing object needs delete on it."
 }
 
-func (q *inquiry) concludeFinalizers(ctx context.Context, finding *v1alpha1.Finding) {
+func (q *search) concludeFinalizers(ctx context.Context, finding *v1alpha1.Finding) {
 	owners, evidence, err := q.exactOwners(ctx)
 	switch {
 	case err != nil:

@@ -25,8 +25,8 @@ var (
 	namespaces = v1alpha1.GroupResource{Resource: "namespaces"}
 )
 
-// inquiry is the search for one child's owner.
-type inquiry struct {
+// search looks for one child's owner.
+type search struct {
 	Attributor
 	denial  *v1alpha1.DenialSpec
 	child   *v1alpha1.Child
@@ -43,8 +43,8 @@ type candidate struct {
 	writesStatus, changes, watches bool
 	// byNameOnly is true when the account reads only objects that its rules name.
 	byNameOnly bool
-	// ownRole is "workload", "pod" or "namespace" if the operator's own is of the kind.
-	ownRole string
+	// ownPart is "workload", "pod" or "namespace" if that part of the operator itself is of this kind.
+	ownPart string
 
 	// object is the name of an object of the kind that fits the evidence, or "". foundIn is its namespace.
 	object, foundIn string
@@ -57,14 +57,14 @@ func (c *candidate) isCustom() bool  { return c.Custom }
 func (c *candidate) isBuiltIn() bool { return !c.Custom }
 func (c *candidate) hasObject() bool { return c.object != "" }
 
-// isManaged reports whether it is a custom kind whose objects the account writes.
-func (c *candidate) isManaged() bool { return c.Custom && (c.writesStatus || c.changes) }
+// isWrittenCustom reports whether it is a custom kind whose objects the account writes.
+func (c *candidate) isWrittenCustom() bool { return c.Custom && (c.writesStatus || c.changes) }
 
 // isReconciled reports whether it is a custom kind that the account acts on. Some operators only watch theirs.
-func (c *candidate) isReconciled() bool { return c.isManaged() || (c.Custom && c.watches) }
+func (c *candidate) isReconciled() bool { return c.isWrittenCustom() || (c.Custom && c.watches) }
 
 // mentioned returns the namespaces that the text mentions, and in which the account could write the child.
-func (q *inquiry) mentioned() []string {
+func (q *search) mentioned() []string {
 	all := denial.Union(q.child.Hints.MentionedNamespaces, q.child.EarlierHints.MentionedNamespaces, 2*v1alpha1.MaxHints)
 	writable := slices.DeleteFunc(slices.Clone(all), func(namespace string) bool {
 		return !q.Cluster.Access().Allows(q.account, access.Write(q.denial.ChildResource, namespace))
@@ -73,7 +73,7 @@ func (q *inquiry) mentioned() []string {
 }
 
 // searchNamespaces returns where a namespaced owner is looked for. It is never empty.
-func (q *inquiry) searchNamespaces() []string {
+func (q *search) searchNamespaces() []string {
 	if q.denial.Scope == v1alpha1.InNamespace {
 		return []string{q.denial.Namespace}
 	}
@@ -82,7 +82,7 @@ func (q *inquiry) searchNamespaces() []string {
 
 // candidates returns the kinds that the account could not finalize when it was refused, of those
 // that it can read or knows from its environment.
-func (q *inquiry) candidates(ctx context.Context) []*candidate {
+func (q *search) candidates(ctx context.Context) []*candidate {
 	index, searched, own := q.Cluster.Access(), q.searchNamespaces(), q.ownKinds(ctx)
 	consulted := searched
 	if q.denial.Scope == v1alpha1.InUnknown {
@@ -103,7 +103,7 @@ func (q *inquiry) candidates(ctx context.Context) []*candidate {
 			continue
 		}
 		c := &candidate{
-			Kind: kind, ownRole: role, byNameOnly: !knownAnyway && !may("", "", "get", "list", "watch"),
+			Kind: kind, ownPart: role, byNameOnly: !knownAnyway && !may("", "", "get", "list", "watch"),
 			writesStatus: may("status", "", "update", "patch"), changes: may("", "", "update", "patch"), watches: may("", "", "list", "watch"),
 		}
 		lacking := slices.ContainsFunc(searched, func(namespace string) bool { return q.lackedIn(c, namespace) })
@@ -117,7 +117,7 @@ func (q *inquiry) candidates(ctx context.Context) []*candidate {
 }
 
 // lackedIn reports whether the account may have lacked the candidate's permission for a child in the namespace.
-func (q *inquiry) lackedIn(c *candidate, namespace string) bool {
+func (q *search) lackedIn(c *candidate, namespace string) bool {
 	if q.denial.Scope == v1alpha1.InCluster {
 		namespace = ""
 	}
@@ -126,7 +126,7 @@ func (q *inquiry) lackedIn(c *candidate, namespace string) bool {
 
 // heldWhenRefused reports whether the account surely had the permission when it was refused. One
 // gained since must not rule its kind out, or an old line would be blamed on the next best kind.
-func (q *inquiry) heldWhenRefused(request access.Request) bool {
+func (q *search) heldWhenRefused(request access.Request) bool {
 	return slices.ContainsFunc(q.Cluster.Access().Allowances(q.account, request), func(a access.Allowance) bool {
 		// RBAC's times are cut to the second, and a fix can follow its refusal within one.
 		latest := a.Since.Add(time.Second)
@@ -136,8 +136,8 @@ func (q *inquiry) heldWhenRefused(request access.Request) bool {
 }
 
 // ownKinds returns the kinds that a program knows from its environment, without reading them: those of
-// its pod, that pod's controllers, its node and its namespace. Each maps to its ownRole.
-func (q *inquiry) ownKinds(ctx context.Context) map[v1alpha1.GroupResource]string {
+// its pod, that pod's controllers, its node and its namespace. Each maps to its ownPart.
+func (q *search) ownKinds(ctx context.Context) map[v1alpha1.GroupResource]string {
 	own := map[v1alpha1.GroupResource]string{}
 	if q.child.Node != "" {
 		own[nodes] = ""

@@ -12,7 +12,7 @@ import (
 )
 
 // exactOwners returns the owners that the request or a claim template names, and says which did.
-func (q *inquiry) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, string, error) {
+func (q *search) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, string, error) {
 	if len(q.child.Owners) > 0 {
 		return q.child.Owners, "The refused request names it as a blocking owner.", nil
 	}

@@ -15,7 +15,7 @@ import (
 const maxListed = 6
 
 // infer fills in the finding of a child whose owner nothing states exactly.
-func (q *inquiry) infer(ctx context.Context, finding *v1alpha1.Finding) {
+func (q *search) infer(ctx context.Context, finding *v1alpha1.Finding) {
 	for _, guess := range finding.Disproved {
 		q.tried = denial.Union(q.tried, guess.Owners, v1alpha1.MaxOwners)
 	}
@@ -72,7 +72,7 @@ func Guess(finding *v1alpha1.Finding, candidate v1alpha1.Candidate) {
 
 // shouldTryBoth reports whether two kinds have each failed alone. If the first is still allowed, the
 // two have been in force together already.
-func (q *inquiry) shouldTryBoth(disproved []v1alpha1.Guess) bool {
+func (q *search) shouldTryBoth(disproved []v1alpha1.Guess) bool {
 	if len(disproved) != 2 || len(q.tried) != 2 {
 		return false
 	}
@@ -82,13 +82,13 @@ func (q *inquiry) shouldTryBoth(disproved []v1alpha1.Guess) bool {
 }
 
 // gainedSince reports whether RBAC other than a grant now lets the account finalize the candidate.
-func (q *inquiry) gainedSince(c *candidate) bool {
+func (q *search) gainedSince(c *candidate) bool {
 	namespace := cmp.Or(c.foundIn, q.searchNamespaces()[0])
 	return q.Cluster.Access().AllowsWithoutGrants(q.account, access.Finalize(c.GroupResource, c.Scope(namespace)))
 }
 
 // describe puts a candidate in the form that a finding stores, and decides where it would be granted.
-func (q *inquiry) describe(c *candidate) v1alpha1.Candidate {
+func (q *search) describe(c *candidate) v1alpha1.Candidate {
 	described := v1alpha1.Candidate{
 		GroupResource: c.GroupResource, Evidence: c.evidence, Strength: c.strength, Name: c.object, Namespace: q.denial.Namespace,
 	}
@@ -100,13 +100,13 @@ func (q *inquiry) describe(c *candidate) v1alpha1.Candidate {
 	case c.foundIn != "":
 		described.Namespace = c.foundIn
 	case q.isClusterWide(q.account, c.GroupResource):
-	case c.ownRole != "":
+	case c.ownPart != "":
 		described.Namespace = q.account.Namespace
 	case len(q.mentioned()) == 1:
 		described.Namespace = q.mentioned()[0]
 		described.Evidence += fmt.Sprintf(" The text mentions the namespace %s.", described.Namespace)
-		// With no object to vouch for it, a word of the text may be a namespace's name by chance.
-		if !q.isUnseen(c) || q.isCommonName(described.Namespace) {
+		// No object was found there, and a word of the text may be a namespace's name by chance.
+		if !q.cannotLookUp(c) || q.isCommonName(described.Namespace) {
 			described.Strength = v1alpha1.Weak
 		}
 	default:

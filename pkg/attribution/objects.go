@@ -63,7 +63,7 @@ func (f *failures) String() string {
 }
 
 // lookUp returns nil for an object that is absent or cannot be seen. It asks no more about a kind that failed.
-func (q *inquiry) lookUp(ctx context.Context, kind kinds.Kind, namespace, name string) *metav1.ObjectMeta {
+func (q *search) lookUp(ctx context.Context, kind kinds.Kind, namespace, name string) *metav1.ObjectMeta {
 	if q.failures.has(kind.GroupResource) {
 		return nil
 	}
@@ -74,12 +74,14 @@ func (q *inquiry) lookUp(ctx context.Context, kind kinds.Kind, namespace, name s
 	return object
 }
 
-// isUnseen reports whether the candidate's objects cannot be looked up, so that finding none proves nothing.
-func (q *inquiry) isUnseen(c *candidate) bool { return !c.HasStatus || q.failures.has(c.GroupResource) }
+// cannotLookUp reports whether the candidate's objects cannot be looked up, so that finding none proves nothing.
+func (q *search) cannotLookUp(c *candidate) bool {
+	return !c.HasStatus || q.failures.has(c.GroupResource)
+}
 
 // withObject looks for an object of each candidate by each name, and returns the candidates that have
 // one with the longest name.
-func (q *inquiry) withObject(ctx context.Context, candidates []*candidate, names []string) []*candidate {
+func (q *search) withObject(ctx context.Context, candidates []*candidate, names []string) []*candidate {
 	if len(candidates) == 0 {
 		return nil
 	}
@@ -111,7 +113,7 @@ func (q *inquiry) withObject(ctx context.Context, candidates []*candidate, names
 }
 
 // findObject gives the candidate its object of that name, if it has one that could own the child.
-func (q *inquiry) findObject(ctx context.Context, c *candidate, searched []string, name string) {
+func (q *search) findObject(ctx context.Context, c *candidate, searched []string, name string) {
 	if q.isChildKind(c) && name == q.child.Name {
 		return
 	}
@@ -129,7 +131,7 @@ func (q *inquiry) findObject(ctx context.Context, c *candidate, searched []strin
 	}
 }
 
-func (q *inquiry) isOwnedByChild(object *metav1.ObjectMeta) bool {
+func (q *search) isOwnedByChild(object *metav1.ObjectMeta) bool {
 	return slices.ContainsFunc(object.OwnerReferences, func(ref metav1.OwnerReference) bool {
 		kind, _ := q.Cluster.Kinds().ByKind(ref.APIVersion, ref.Kind)
 		return kind.GroupResource == q.denial.ChildResource && ref.Name == q.child.Name
@@ -137,7 +139,7 @@ func (q *inquiry) isOwnedByChild(object *metav1.ObjectMeta) bool {
 }
 
 // isCommonName reports whether the name is so widespread that an object of it fits by chance.
-func (q *inquiry) isCommonName(name string) bool {
+func (q *search) isCommonName(name string) bool {
 	operator := podSuffix.ReplaceAllString(q.child.Pod, "")
 	return slices.Contains([]string{"cluster", "default", q.account.Namespace, q.account.Name, operator}, name)
 }

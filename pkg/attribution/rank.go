@@ -12,8 +12,8 @@ import (
 
 // ranking weighs the evidence for one child's untried candidates.
 type ranking struct {
-	*inquiry
-	// all includes the tried candidates, and open leaves out those and the ones read by name only.
+	*search
+	// all includes the candidates that were tried. open leaves those out, and those read by name only.
 	all, open []*candidate
 	// names are those that the owner might have, and rareNames those of them that are not common.
 	names, rareNames []string
@@ -21,8 +21,8 @@ type ranking struct {
 
 // rank returns the candidates with the strongest evidence: one leader, several that tie, or none.
 // Lookups cost requests, so it stops at the first class of evidence that anything has.
-func (q *inquiry) rank(ctx context.Context, candidates []*candidate) []*candidate {
-	r := ranking{inquiry: q, names: ownerNames(q.child.Hints.Names, q.child.Name)}
+func (q *search) rank(ctx context.Context, candidates []*candidate) []*candidate {
+	r := ranking{search: q, names: ownerNames(q.child.Hints.Names, q.child.Name)}
 	// A namespaced custom kind never leads for a cluster-scoped child. It may still make the shortlist.
 	r.all = matching(candidates, func(c *candidate) bool { return !c.Custom || !c.Namespaced || q.denial.Scope != v1alpha1.InCluster })
 	r.open = matching(r.all, not(q.isTried), func(c *candidate) bool { return !c.byNameOnly })
@@ -39,19 +39,19 @@ func (q *inquiry) rank(ctx context.Context, candidates []*candidate) []*candidat
 
 func (r ranking) statedOwner(context.Context) []*candidate {
 	stated := matching(r.open, func(c *candidate) bool { return r.isStated(c.Kind) })
-	return lead(stated, v1alpha1.Strong, because("The message names it as the owner."))
+	return pickLeaders(stated, v1alpha1.Strong, because("The message names it as the owner."))
 }
 
 // namedWithObject is the only class that admits a kind which the account reads by name only.
 func (r ranking) namedWithObject(ctx context.Context) []*candidate {
 	named := matching(r.all, not(r.isTried), (*candidate).isCustom, r.isNamed)
 	if found := r.withObject(ctx, named, slices.Concat(r.names, r.child.EarlierHints.Names)); len(found) > 0 {
-		return lead(found, v1alpha1.Strong, namedAndExists)
+		return pickLeaders(found, v1alpha1.Strong, namedAndExists)
 	}
 	if len(r.child.Hints.Names) == 0 {
 		return nil
 	}
-	return lead(matching(named, (*candidate).isManaged, r.isUnseen), v1alpha1.Strong,
+	return pickLeaders(matching(named, (*candidate).isWrittenCustom, r.cannotLookUp), v1alpha1.Strong,
 		because("The message names the kind, whose objects cannot be looked up."))
 }
 
@@ -61,15 +61,16 @@ func (r ranking) objectFits(ctx context.Context) []*candidate {
 	custom := r.withObject(ctx, matching(r.open, (*candidate).isCustom, not(r.isNamed)), r.rareNames)
 	builtIn := r.withObject(ctx, matching(r.open, (*candidate).isBuiltIn, r.isNamed), r.rareNames)
 	if len(builtIn) > 0 && (len(custom) == 0 || len(builtIn[0].object) > len(custom[0].object)) {
-		return lead(builtIn, v1alpha1.Strong, namedAndExists)
+		return pickLeaders(builtIn, v1alpha1.Strong, namedAndExists)
 	}
-	return lead(custom, v1alpha1.Strong, nameFits)
+	return pickLeaders(custom, v1alpha1.Strong, nameFits)
 }
 
 func (r ranking) namedKind(context.Context) []*candidate {
-	return lead(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong, because("The message names the kind."))
+	return pickLeaders(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong, because("The message names the kind."))
 }
 
+// linesBefore finds a custom kind or object that the lines just before the refusal speak of.
 func (r ranking) linesBefore(ctx context.Context) []*candidate {
 	custom := matching(r.open, (*candidate).isCustom)
 	named := matching(custom, r.isNamedEarlier)
@@ -78,13 +79,13 @@ func (r ranking) linesBefore(ctx context.Context) []*candidate {
 		found = r.withObject(ctx, custom, slices.DeleteFunc(slices.Clone(r.child.EarlierHints.Names), r.isCommonName))
 	}
 	if len(found) > 0 {
-		return lead(found, v1alpha1.Fair, func(c *candidate) string {
+		return pickLeaders(found, v1alpha1.Fair, func(c *candidate) string {
 			return fmt.Sprintf("%s %q exists, and the lines just before the refusal speak of it.", c.Kind.Kind, c.object)
 		})
 	}
 	// A log names many kinds in passing, among them those of the operator's other children.
-	named = matching(named, func(c *candidate) bool { return c.writesStatus || (c.isReconciled() && r.isUnseen(c)) })
-	return lead(named, v1alpha1.Fair, because("The lines just before the refusal name the kind."))
+	named = matching(named, func(c *candidate) bool { return c.writesStatus || (c.isReconciled() && r.cannotLookUp(c)) })
+	return pickLeaders(named, v1alpha1.Fair, because("The lines just before the refusal name the kind."))
 }
 
 // byElimination finds the account's one custom kind, or with none left a built-in object whose name
@@ -95,32 +96,33 @@ func (r ranking) byElimination(ctx context.Context) []*candidate {
 	}))
 	builtIn := matching(r.open, (*candidate).isBuiltIn)
 	fitting := r.withObject(ctx, builtIn, r.names)
-	if own := matching(fitting, func(c *candidate) bool { return c.ownRole == "workload" && r.isCommonName(c.object) }); len(own) > 0 {
+	if own := matching(fitting, func(c *candidate) bool { return c.ownPart == "workload" && r.isCommonName(c.object) }); len(own) > 0 {
 		fitting = own
 	} else {
 		fitting = matching(fitting, func(c *candidate) bool { return !r.isCommonName(c.object) || r.isNamed(c) })
 	}
 
-	sole, why := r.soleCustomKind()
-	beatsFitting := sole != nil && (sole.isManaged() || (sole.isReconciled() && r.isUnseen(sole)))
+	sole, why := r.onlyCustomKind()
+	outranksFittingName := sole != nil && (sole.isWrittenCustom() || (sole.isReconciled() && r.cannotLookUp(sole)))
 	switch {
-	case sole != nil && (beatsFitting || len(fitting) == 0):
-		return lead([]*candidate{sole}, v1alpha1.Fair, because(why))
+	case sole != nil && (outranksFittingName || len(fitting) == 0):
+		return pickLeaders([]*candidate{sole}, v1alpha1.Fair, because(why))
 	case len(matching(r.open, (*candidate).isReconciled, not(r.isChildKind))) > 0:
 		return nil
 	case len(fitting) > 0:
-		return lead(fitting, v1alpha1.Fair, nameFits)
+		return pickLeaders(fitting, v1alpha1.Fair, nameFits)
 	default:
-		return lead(matching(builtIn, r.isNamed), v1alpha1.Weak, because("The message names the kind."))
+		return pickLeaders(matching(builtIn, r.isNamed), v1alpha1.Weak, because("The message names the kind."))
 	}
 }
 
-// soleCustomKind finds none once a custom kind was tried: that others were disproved is no evidence for the last.
-func (r ranking) soleCustomKind() (*candidate, string) {
+// onlyCustomKind returns the one custom kind that could be the owner, and why. It finds none once a custom
+// kind was tried, since disproving the others is no evidence for the last.
+func (r ranking) onlyCustomKind() (*candidate, string) {
 	custom := matching(r.all, (*candidate).isCustom, not(r.isChildKind), func(c *candidate) bool { return !c.byNameOnly })
-	managed := matching(custom, (*candidate).isManaged)
+	managed := matching(custom, (*candidate).isWrittenCustom)
 	// What an operator only reads, across the cluster, is mostly the platform's settings.
-	restAreSettings := len(matching(custom, not((*candidate).isManaged), func(c *candidate) bool { return c.Namespaced })) == 0
+	othersAreClusterScoped := len(matching(custom, not((*candidate).isWrittenCustom), func(c *candidate) bool { return c.Namespaced })) == 0
 	switch {
 	case slices.ContainsFunc(r.tried, func(tried v1alpha1.GroupResource) bool {
 		kind, _ := r.Cluster.Kinds().ByResource(tried)
@@ -129,16 +131,16 @@ func (r ranking) soleCustomKind() (*candidate, string) {
 		return nil, ""
 	case len(custom) == 1:
 		return custom[0], "It is the only custom kind that the account can read but not finalize."
-	case len(managed) == 1 && (managed[0].writesStatus || restAreSettings):
+	case len(managed) == 1 && (managed[0].writesStatus || othersAreClusterScoped):
 		return managed[0], "It is the only custom kind that the account writes but cannot finalize."
 	default:
 		return nil, ""
 	}
 }
 
-// lead gives the candidates their evidence, and breaks a tie for those whose status the account writes.
+// pickLeaders gives the candidates their evidence, and breaks a tie for those whose status the account writes.
 // Fair evidence that several kinds share is weak.
-func lead(best []*candidate, strength v1alpha1.Strength, evidence func(*candidate) string) []*candidate {
+func pickLeaders(best []*candidate, strength v1alpha1.Strength, evidence func(*candidate) string) []*candidate {
 	for _, c := range best {
 		c.strength, c.evidence = v1alpha1.Weak, evidence(c)
 	}
@@ -168,18 +170,18 @@ func nameFits(c *candidate) string {
 	return fmt.Sprintf("%s %q exists, and its name is in the message or in the child's name.", c.Kind.Kind, c.object)
 }
 
-func (q *inquiry) isStated(kind kinds.Kind) bool {
+func (q *search) isStated(kind kinds.Kind) bool {
 	return q.child.Hints.Owner != nil && *q.child.Hints.Owner == kind.GroupResource
 }
 
-func (q *inquiry) isTried(c *candidate) bool        { return slices.Contains(q.tried, c.GroupResource) }
-func (q *inquiry) isChildKind(c *candidate) bool    { return c.GroupResource == q.denial.ChildResource }
-func (q *inquiry) isNamed(c *candidate) bool        { return q.isNamedIn(q.child.Hints, c) }
-func (q *inquiry) isNamedEarlier(c *candidate) bool { return q.isNamedIn(q.child.EarlierHints, c) }
+func (q *search) isTried(c *candidate) bool        { return slices.Contains(q.tried, c.GroupResource) }
+func (q *search) isChildKind(c *candidate) bool    { return c.GroupResource == q.denial.ChildResource }
+func (q *search) isNamed(c *candidate) bool        { return q.isNamedIn(q.child.Hints, c) }
+func (q *search) isNamedEarlier(c *candidate) bool { return q.isNamedIn(q.child.EarlierHints, c) }
 
-// isNamedIn reports whether the hints name the kind, other than as the child's or as its namesake's
-// in another group.
-func (q *inquiry) isNamedIn(hints v1alpha1.Hints, c *candidate) bool {
+// isNamedIn reports whether the hints name the kind, and do not mean the child's kind, or a kind of the
+// same name in another group.
+func (q *search) isNamedIn(hints v1alpha1.Hints, c *candidate) bool {
 	if !slices.Contains(hints.Kinds, c.Kind.Kind) {
 		return false
 	}

@@ -32,7 +32,7 @@ type Refusal struct {
 	// Context is the unescaped text around the refusal, for Hints. It may hold secrets, and must
 	// be neither stored nor logged.
 	Context string
-	// Earlier is the like for the lines before the refusal's own, nearest first. It is as secret as Context.
+	// Earlier is the same for the lines before the refusal's own, nearest first. It is as secret as Context.
 	Earlier string
 }
 

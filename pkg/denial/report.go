@@ -32,7 +32,7 @@ type Report struct {
 	// Prevented marks the witness's second report of a write: it was held until it was allowed.
 	Prevented bool
 
-	// Origin is the namespace that answers for the report in the flood limits.
+	// Origin is the tenant against whose limits the report counts.
 	Origin string
 }
 

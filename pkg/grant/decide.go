@@ -8,7 +8,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// Facts are all that a Remediation's fate depends on.
+// Facts are all that Decide depends on.
 type Facts struct {
 	Spec   v1alpha1.RemediationSpec
 	Mode   v1alpha1.Mode
@@ -28,7 +28,7 @@ type Facts struct {
 
 	// Held is the reason for which the grant was last made, or "" when there is none.
 	Held string
-	// LapsedAt is when a held grant lost its basis, or zero.
+	// LapsedAt is when the reason for an existing grant stopped being true, or zero.
 	LapsedAt time.Time
 
 	// PermissionMissing says how to let ownerfix write RBAC. It is empty when ownerfix may.
@@ -64,14 +64,14 @@ type Decision struct {
 	Action          Action
 	State           v1alpha1.RemediationState
 	Reason, Message string
-	// LapsedAt is set while a grant lives on its grace period.
+	// LapsedAt is set while a grant stays only for its grace period.
 	LapsedAt time.Time
 }
 
 // Decide returns what becomes of a Remediation.
 func Decide(f Facts) Decision {
-	decision := f.decideOnMerit()
-	// An obstacle stops only new writes, so a grant that is held stays for as long as it is intact.
+	decision := f.decideWithoutObstacles()
+	// An obstacle stops only new writes, so an existing grant stays for as long as it is intact.
 	if decision.Action != Ensure || (f.Held != "" && f.WriteRefused == "") {
 		return decision
 	}
@@ -91,8 +91,8 @@ func Decide(f Facts) Decision {
 	}
 }
 
-// decideOnMerit is Decide as if nothing stood in the way of writing RBAC.
-func (f Facts) decideOnMerit() Decision {
+// decideWithoutObstacles is Decide as if nothing stood in the way of writing RBAC.
+func (f Facts) decideWithoutObstacles() Decision {
 	blocked := func(reason, message string) Decision {
 		return Decision{State: v1alpha1.StateBlocked, Reason: reason, Message: message}
 	}
@@ -109,7 +109,7 @@ func (f Facts) decideOnMerit() Decision {
 			Message: fmt.Sprintf("The rejected Remediation %s includes it.", f.VetoedBy)}
 	case f.NarrowerVeto != "":
 		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected, Message: fmt.Sprintf(
-			"A cluster-wide grant would also give what the rejected Remediation %s refuses in one namespace.", f.NarrowerVeto)}
+			"A cluster-wide grant would also give what the rejected Remediation %s says no to in one namespace.", f.NarrowerVeto)}
 	case f.AccountMissing:
 		return blocked(v1alpha1.ReasonAccountMissing, fmt.Sprintf("The ServiceAccount %s does not exist.", f.Spec.ServiceAccount))
 	case f.NamespaceMissing:
@@ -172,7 +172,7 @@ func (f Facts) decideFinalizers() Decision {
 	}
 }
 
-// afterGrace puts off a decision that would remove a held grant, so that it does not flap while an
+// afterGrace puts off a decision that would remove an existing grant, so that it does not flap while an
 // upgrade replaces the operator's roles or its CRD.
 func (f Facts) afterGrace(held bool, decision Decision) Decision {
 	lapsed := f.LapsedAt

@@ -10,8 +10,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// NextStep says what to do about a Remediation, the rest of whose status is filled in.
-func NextStep(r *v1alpha1.Remediation, facts Facts, decision Decision) string {
+// nextStep says what to do about a Remediation, the rest of whose status is filled in.
+func nextStep(r *v1alpha1.Remediation, facts Facts, decision Decision) string {
 	recovery := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionRecovered)
 	recovered := recovery.Status == metav1.ConditionTrue
 	approve := "To grant it: oc ownerfix approve " + r.Name

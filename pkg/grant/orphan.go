@@ -18,7 +18,7 @@ const (
 	ResetOrphan
 )
 
-// IfOrphaned returns the Remediation's fate. accountUID is that of the account which now has its name, or "".
+// IfOrphaned returns what becomes of the Remediation. accountUID is that of the account which now has its name, or "".
 func IfOrphaned(r *v1alpha1.Remediation, accountUID types.UID, namespaceMissing bool) Orphaned {
 	accountGone := r.Status.ServiceAccountUID != "" && r.Status.ServiceAccountUID != accountUID
 	switch {

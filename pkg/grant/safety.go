@@ -9,7 +9,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// Safety is the safety rule's verdict: a reason of the NeedsApproval condition, and its message.
+// Safety is the safety rule's answer: a reason of the NeedsApproval condition, and its message.
 type Safety struct {
 	Reason, Message string
 }
@@ -17,7 +17,7 @@ type Safety struct {
 // Automatic reports whether the permission may be granted unasked.
 func (s Safety) Automatic() bool { return s.Reason == v1alpha1.ReasonAddsNoPower }
 
-// Condition returns the verdict as the NeedsApproval condition.
+// Condition returns the answer as the NeedsApproval condition.
 func (s Safety) Condition() metav1.Condition {
 	condition := metav1.Condition{Type: v1alpha1.ConditionNeedsApproval, Status: metav1.ConditionTrue, Reason: s.Reason, Message: s.Message}
 	if s.Automatic() {

@@ -6,9 +6,9 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// Vetoes sets the facts that follow from the account's rejected Remediations. self is the name of the
+// ReadVetoes sets the facts that follow from the account's rejected Remediations. self is the name of the
 // Remediation that the facts are about.
-func (f *Facts) Vetoes(self string, rejected []v1alpha1.Remediation) {
+func (f *Facts) ReadVetoes(self string, rejected []v1alpha1.Remediation) {
 	for i := range rejected {
 		other := &rejected[i]
 		includes := isSamePermission(other.Spec, f.Spec) && CoversNames(other.Spec.Permission, f.Spec.Permission) &&

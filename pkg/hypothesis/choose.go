@@ -19,8 +19,8 @@ type support struct {
 	fair map[v1alpha1.GroupResource]int
 }
 
-// countSupport rests on evidence and verdicts, never on what other children have merely guessed, so
-// that two weak guesses cannot prop each other up or take turns.
+// countSupport counts evidence and verdicts, never what other children have merely guessed. Otherwise
+// two weak guesses could each count as support for the other, or keep replacing each other.
 func (s *step) countSupport() support {
 	found := support{firm: map[v1alpha1.GroupResource]bool{}, fair: map[v1alpha1.GroupResource]int{}}
 	for _, e := range s.order {
@@ -56,9 +56,9 @@ func strongest(candidates []v1alpha1.Candidate) []v1alpha1.Candidate {
 	return candidates
 }
 
-// contenders returns the candidates that may be guessed. Strong evidence for one kind shuts out the
-// others, and a leader that lacks only its namespace shuts out those that have no object.
-func contenders(candidates []v1alpha1.Candidate) []v1alpha1.Candidate {
+// guessable returns the candidates that may be guessed. Strong evidence for one kind rules out all
+// weaker ones. A likeliest kind that only lacks its namespace rules out those with no fitting object.
+func guessable(candidates []v1alpha1.Candidate) []v1alpha1.Candidate {
 	leaders := strongest(candidates)
 	if len(leaders) == 0 {
 		return nil
@@ -79,18 +79,18 @@ func (s *step) choose(c *childCase, support support) {
 	isOpen := f.State == v1alpha1.DenialAmbiguous || (f.State == v1alpha1.DenialPending && len(f.Candidates) > 0)
 	mayGuess := len(f.Disproved) < attribution.MaxGuesses
 	switch {
-	case !isOpen && !s.isRevisable(c):
-	case s.followPerson(c, isOpen):
-	case !isOpen && s.followRecovery(c):
-	case mayGuess && s.followOthers(c, support):
+	case !isOpen && !s.mayReplaceGuess(c):
+	case s.adoptPersonsChoice(c, isOpen):
+	case !isOpen && s.adoptPermissionThatHelped(c):
+	case mayGuess && s.guessFromOtherChildren(c, support):
 	case mayGuess && isOpen:
 		s.tryInTurn(c)
 	}
 }
 
-// isRevisable reports whether a better explanation may replace the child's guess. One that is in force
+// mayReplaceGuess reports whether a better explanation may replace the child's guess. One that is in force
 // for an operator that retries is left to its trial, since it may be what has stopped the refusals.
-func (s *step) isRevisable(c *childCase) bool {
+func (s *step) mayReplaceGuess(c *childCase) bool {
 	f := &c.finding
 	if f.State != v1alpha1.DenialAttributed || f.Confidence != v1alpha1.Inferred || len(f.Owners) != 1 {
 		return false
@@ -102,16 +102,16 @@ func (s *step) isRevisable(c *childCase) bool {
 	})
 }
 
-// followPerson attributes the child to a Remediation that a person wrote or approved for it. That is a
+// adoptPersonsChoice attributes the child to a Remediation that a person wrote or approved for it. That is a
 // guess like any other, except that it is never withdrawn.
-func (s *step) followPerson(c *childCase, isOpen bool) bool {
+func (s *step) adoptPersonsChoice(c *childCase, isOpen bool) bool {
 	f, spec := &c.finding, &c.denial.Spec
 	for _, e := range s.byPerson {
 		r := e.stored
 		reaches := r.Spec.Namespace == "" || r.Spec.Namespace == spec.Namespace || spec.Scope == v1alpha1.InUnknown
 		isListed := slices.ContainsFunc(f.Candidates, func(k v1alpha1.Candidate) bool { return k.GroupResource == r.Spec.Permission.Target() })
 		// One that no refusal accounts for, made since this child was first refused, is an answer to it.
-		isAnswer := !e.wasBacked && len(r.Status.Evidence) == 0 && !r.CreationTimestamp.Before(&c.child.FirstSeen)
+		isAnswer := !e.wasNeeded && len(r.Status.Evidence) == 0 && !r.CreationTimestamp.Before(&c.child.FirstSeen)
 		fits := (isOpen && isListed) || (isAnswer && (isOpen || !s.isInForce(f)))
 		if reaches && fits && !hasDisproved(f, reference(r)) && len(f.Disproved) < v1alpha1.MaxDisproved {
 			s.guess(c, v1alpha1.Candidate{
@@ -141,8 +141,9 @@ func hasDisproved(f *v1alpha1.Finding, ref v1alpha1.RemediationReference) bool {
 	return slices.ContainsFunc(f.Disproved, func(g v1alpha1.Guess) bool { return slices.Contains(g.Remediations, ref) })
 }
 
-// followRecovery retires a proposal whose child's steady refusals stopped with another permission.
-func (s *step) followRecovery(c *childCase) bool {
+// adoptPermissionThatHelped replaces a mere proposal, if the child's steady refusals stopped when
+// another candidate's permission was allowed.
+func (s *step) adoptPermissionThatHelped(c *childCase) bool {
 	if s.isInForce(&c.finding) {
 		return false
 	}
@@ -157,12 +158,12 @@ func (s *step) followRecovery(c *childCase) bool {
 	return false
 }
 
-// followOthers prefers the fewest permissions: it picks the contender that best explains the account's
+// guessFromOtherChildren prefers the fewest permissions: it picks the candidate that best explains the account's
 // other refusals too, if one does so better than the rest.
-func (s *step) followOthers(c *childCase, support support) bool {
+func (s *step) guessFromOtherChildren(c *childCase, support support) bool {
 	var best []v1alpha1.Candidate
 	bestScore := 0
-	for _, k := range contenders(c.finding.Candidates) {
+	for _, k := range guessable(c.finding.Candidates) {
 		score := support.fair[k.GroupResource]
 		if support.firm[k.GroupResource] {
 			score = len(s.cases) + 1
@@ -187,12 +188,12 @@ func (s *step) followOthers(c *childCase, support support) bool {
 	return true
 }
 
-// tryInTurn guesses the first contender that would be granted unasked, if the operator's retries can
+// tryInTurn guesses the first candidate that would be granted unasked, if the operator's retries can
 // disprove it. Otherwise the child stays ambiguous, for a person.
 func (s *step) tryInTurn(c *childCase) {
 	f, seen := &c.finding, c.child.Sightings
 	f.State = v1alpha1.DenialAmbiguous
-	triable := contenders(f.Candidates)
+	triable := guessable(f.Candidates)
 	i := slices.IndexFunc(triable, func(k v1alpha1.Candidate) bool { return s.IsAutomatic(s.specFor(c, k)) })
 	switch {
 	case i < 0:
@@ -200,9 +201,10 @@ func (s *step) tryInTurn(c *childCase) {
 		triable[i].Evidence += " The operator retries, so its next refusal would disprove this guess."
 		s.guess(c, triable[i])
 	default:
-		// The refusal that shows the operator to retry is to be recorded at once.
+		// One more refusal would show that the operator retries. ReviewAfter has the recorder write that
+		// one at once, and not with its next batch.
 		f.ReviewAfter = new(metav1.NewTime(latest(seen.FirstSeen.Add(retryGap-time.Second), seen.LastSeen.Time)))
-		if seen.LastSeenLive != nil && !s.hasCome(seen.FirstSeen.Add(s.Settle+retryGap)) {
+		if seen.LastSeenLive != nil && !s.isDue(seen.FirstSeen.Add(s.Settle+retryGap)) {
 			f.State = v1alpha1.DenialPending
 		}
 	}
@@ -211,8 +213,8 @@ func (s *step) tryInTurn(c *childCase) {
 // guess makes the candidate the child's owner, from now on.
 func (s *step) guess(c *childCase, k v1alpha1.Candidate) {
 	attribution.Guess(&c.finding, k)
-	c.finding.Remediations, c.finding.DecidedAt = nil, s.stamp()
-	c.finding.ReviewAfter = s.settledAfter(c.finding.DecidedAt)
+	c.finding.Remediations, c.finding.DecidedAt = nil, s.nowAsStored()
+	c.finding.ReviewAfter = s.endOfSettleTime(c.finding.DecidedAt)
 }
 
 // specFor returns the Remediation that guessing the candidate would call for.

@@ -22,7 +22,7 @@ func Evidence(r *v1alpha1.Remediation, denials []v1alpha1.Denial) (evidence []v1
 	denials = slices.CompactFunc(denials, func(a, b v1alpha1.Denial) bool { return a.Name == b.Name })
 	for _, kept := range r.Status.Evidence {
 		i := slices.IndexFunc(denials, func(d v1alpha1.Denial) bool { return d.Name == kept.Denial })
-		if i < 0 || (outlasts(kept, &denials[i]) && denials[i].Status.Finding(denial.ChildKey(denials[i].Spec.Variant, kept.ChildName)) == nil) {
+		if i < 0 || (isFromExpiredDenial(kept, &denials[i]) && denials[i].Status.Finding(denial.ChildKey(denials[i].Spec.Variant, kept.ChildName)) == nil) {
 			evidence = append(evidence, kept)
 		}
 	}

@@ -18,13 +18,13 @@ func (s *step) link(c *childCase) {
 	}
 	specs := s.specs(c, f)
 	for _, spec := range specs {
-		if obstacle := s.obstacleTo(spec); obstacle != "" {
+		if obstacle := s.whyNotYet(spec); obstacle != "" {
 			postpone(f, obstacle)
-			s.hasCome(s.now.Add(time.Minute))
+			s.isDue(s.now.Add(time.Minute))
 			return
 		}
 	}
-	f.Remediations, f.ReviewAfter = nil, s.settledAfter(s.stamp())
+	f.Remediations, f.ReviewAfter = nil, s.endOfSettleTime(s.nowAsStored())
 	for _, spec := range specs {
 		e := s.find(spec)
 		if e == nil {
@@ -41,8 +41,8 @@ func postpone(f *v1alpha1.Finding, why string) {
 	*f = v1alpha1.Finding{Child: f.Child, State: v1alpha1.DenialPending, Disproved: f.Disproved, Evidence: why}
 }
 
-// obstacleTo says why a child cannot be put behind the spec's Remediation yet, or is empty.
-func (s *step) obstacleTo(spec v1alpha1.RemediationSpec) string {
+// whyNotYet says why a child cannot be linked to the spec's Remediation yet, or is empty.
+func (s *step) whyNotYet(spec v1alpha1.RemediationSpec) string {
 	e := s.find(spec)
 	if e == nil {
 		return ""
@@ -85,7 +85,7 @@ func (s *step) specs(c *childCase, f *v1alpha1.Finding) []v1alpha1.RemediationSp
 	return specs
 }
 
-// canNarrow reports whether the child stands behind a cluster-wide Remediation that specs would now narrow.
+// canNarrow reports whether the child is linked to a cluster-wide Remediation that specs would now narrow.
 func (s *step) canNarrow(c *childCase) bool {
 	return len(s.rejected) > 0 && c.finding.Namespace != "" &&
 		slices.ContainsFunc(c.finding.Remediations, func(ref v1alpha1.RemediationReference) bool {

@@ -14,7 +14,7 @@ import (
 // Plan is what to write, in the order of its fields. A crash at any point loses nothing: the next
 // step comes to the same conclusions from what is stored.
 type Plan struct {
-	// Questions are about the children that were left as they are for want of a ranking.
+	// Questions are about the children that were left as they are, because their candidates are not ranked yet.
 	Questions []Question
 	// Update holds the stored Remediations that changed, and Create the new ones.
 	Update, Create []*v1alpha1.Remediation

@@ -93,7 +93,7 @@ func TestAnyOrderOfEventsEndsWell(t *testing.T) {
 // hasUndisprovedChild reports whether the Remediation was made for no child, or for one that has not
 // been refused since it took effect.
 func hasUndisprovedChild(w *world, r *v1alpha1.Remediation) bool {
-	settled := r.Status.AllowedAt.Add(timing.Settle)
+	settleEnd := r.Status.AllowedAt.Add(timing.Settle)
 	children := slices.Clone(r.Status.Evidence)
 	for _, d := range w.account.Denials {
 		for _, f := range d.Status.Children {
@@ -105,7 +105,7 @@ func hasUndisprovedChild(w *world, r *v1alpha1.Remediation) bool {
 	return len(children) == 0 || slices.ContainsFunc(children, func(e v1alpha1.Evidence) bool {
 		wanted := w.writes[slices.IndexFunc(w.writes, func(wanted *write) bool { return wanted.name == e.ChildName })]
 		// A child with two owners is refused while the other waits for a person, and that disproves nothing.
-		return wanted.done || wanted.every == 0 || !wanted.next.After(settled) || waitsForAnother(w, wanted)
+		return wanted.done || wanted.every == 0 || !wanted.next.After(settleEnd) || waitsForAnother(w, wanted)
 	})
 }
 

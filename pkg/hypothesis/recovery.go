@@ -2,6 +2,7 @@ package hypothesis
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -12,9 +13,9 @@ import (
 // Aftermath is what is known of an operator since it was allowed a permission.
 type Aftermath struct {
 	AllowedAt time.Time
-	// Refusals holds the sightings of each child behind the permission that still has a Denial.
+	// Refusals holds the sightings of each child that needs the permission and still has a Denial.
 	Refusals []v1alpha1.Sightings
-	// HasEvidence is true when any refusal, expired or not, was ever behind it.
+	// HasEvidence is true when any child, with or without a Denial now, ever needed it.
 	HasEvidence bool
 	// Written describes a child that now exists with its owner, or is empty.
 	Written string
@@ -96,17 +97,56 @@ func (t Timing) Recovery(a Aftermath, now time.Time) Recovery {
 // quietAt returns from when the child's silence means that its refusals have stopped, or zero if it
 // never will. It also reports whether the child was refused with the permission in force.
 func (t Timing) quietAt(seen v1alpha1.Sightings, a Aftermath) (at time.Time, wasRefused bool) {
-	settled, nextAttempt := a.AllowedAt.Add(t.Settle), 2*interval(seen)+retryGap
-	wasRefused = seen.LastSeenLive != nil && seen.LastSeenLive.After(settled)
+	settleEnd, nextAttempt := a.AllowedAt.Add(t.Settle), 2*interval(seen)+retryGap
+	wasRefused = seen.LastSeenLive != nil && seen.LastSeenLive.After(settleEnd)
 	switch {
 	case a.FreshStart.After(seen.LastSeen.Add(time.Second)):
-		return latest(a.FreshStart, settled).Add(t.Settle), wasRefused
+		return latest(a.FreshStart, settleEnd).Add(t.Settle), wasRefused
 	case wasRefused:
 		// Its repeats are written in batches.
 		return seen.LastSeen.Add(t.Batch + nextAttempt), true
 	case repeats(seen) && wasStillTrying(seen, a.AllowedAt) && !a.ChildAbsent:
-		return latest(a.AllowedAt.Add(t.Batch+retryGap), settled.Add(retryGap), latest(a.AllowedAt, seen.LastSeen.Time).Add(nextAttempt)), false
+		return latest(a.AllowedAt.Add(t.Batch+retryGap), settleEnd.Add(retryGap), latest(a.AllowedAt, seen.LastSeen.Time).Add(nextAttempt)), false
 	default:
 		return time.Time{}, false
 	}
+}
+
+// Pod is one of the account's pods that have not ended.
+type Pod struct {
+	Name    string
+	Created time.Time
+	// Started is true once any of its containers has run.
+	Started bool
+}
+
+// FreshStart returns Aftermath.FreshStart. refused names the pods that were refused. If it is empty, any pod
+// may have been, so all must be newer than the permission.
+func FreshStart(pods []Pod, refused []string, allowedAt time.Time) (first time.Time) {
+	for _, pod := range pods {
+		isOld := pod.Created.Before(allowedAt)
+		switch {
+		case isOld && (len(refused) == 0 || slices.Contains(refused, pod.Name)):
+			return time.Time{}
+		case !isOld && pod.Started && (first.IsZero() || pod.Created.Before(first)):
+			first = pod.Created
+		}
+	}
+	return first
+}
+
+// NotAllowed returns the Recovery of a Remediation whose permission no access review has allowed.
+// hasOtherRBAC says whether RBAC other than ownerfix's grants gives the permission.
+func NotAllowed(state v1alpha1.RemediationState, hasOtherRBAC bool) Recovery {
+	r := Recovery{Status: metav1.ConditionFalse, Reason: v1alpha1.ReasonNotAllowed}
+	switch {
+	case state == v1alpha1.StateGranted || state == v1alpha1.StateCovered:
+		r.Message = "RBAC gives the permission, but an access review does not allow it. " +
+			"If that lasts, another authorizer denies it."
+	case state == v1alpha1.StateRejected && hasOtherRBAC:
+		r.Message = "ownerfix grants nothing, but other RBAC gives the account the permission."
+	default:
+		r.Message = "The account does not have the permission."
+	}
+	return r
 }

@@ -61,3 +61,31 @@ func TestRecovery(t *testing.T) {
 		}
 	}
 }
+
+func TestFreshStart(t *testing.T) {
+	allowedAt := time.Unix(1_000_000, 0)
+	old, sibling := hypothesis.Pod{Name: "old", Created: allowedAt.Add(-time.Hour), Started: true},
+		hypothesis.Pod{Name: "sibling", Created: allowedAt.Add(-time.Hour), Started: true}
+	fresh := hypothesis.Pod{Name: "new", Created: allowedAt.Add(time.Minute), Started: true}
+	pending := hypothesis.Pod{Name: "pending", Created: allowedAt.Add(time.Second)}
+
+	for name, tc := range map[string]struct {
+		pods    []hypothesis.Pod
+		refused []string
+		want    time.Time
+	}{
+		"the refused pod still runs":       {[]hypothesis.Pod{fresh, old}, []string{"old"}, time.Time{}},
+		"it was replaced":                  {[]hypothesis.Pod{sibling, pending, fresh}, []string{"old"}, fresh.Created},
+		"its successor has not started":    {[]hypothesis.Pod{pending}, []string{"old"}, time.Time{}},
+		"any old pod may be the one":       {[]hypothesis.Pod{fresh, sibling}, nil, time.Time{}},
+		"no pod is named, and all are new": {[]hypothesis.Pod{fresh}, nil, fresh.Created},
+	} {
+		assert.Equal(t, tc.want, hypothesis.FreshStart(tc.pods, tc.refused, allowedAt), name)
+	}
+}
+
+func TestNotAllowedSaysWhy(t *testing.T) {
+	assert.Contains(t, hypothesis.NotAllowed(v1alpha1.StateGranted, false).Message, "another authorizer")
+	assert.Contains(t, hypothesis.NotAllowed(v1alpha1.StateRejected, true).Message, "other RBAC gives")
+	assert.Contains(t, hypothesis.NotAllowed(v1alpha1.StateRejected, false).Message, "does not have the permission")
+}

@@ -18,7 +18,7 @@ func (s *step) review(c *childCase) {
 	if c.stored == nil {
 		s.resumeTrial(c)
 	}
-	if s.followWitness(c) {
+	if s.adoptWitnessReport(c) {
 		return
 	}
 	f, lastSeen := &c.finding, &c.child.LastSeen
@@ -49,11 +49,11 @@ func (s *step) rank(c *childCase) bool {
 		return false
 	}
 	c.finding = ranked
-	c.finding.DecidedAt = s.stamp()
+	c.finding.DecidedAt = s.nowAsStored()
 	if ranked.State == v1alpha1.DenialFixed {
-		c.finding.ReviewAfter = s.settledAfter(c.finding.DecidedAt)
+		c.finding.ReviewAfter = s.endOfSettleTime(c.finding.DecidedAt)
 	}
-	s.isTimeToRecheck(c) // to book the next attempt
+	s.isTimeToRecheck(c) // called only to schedule the next attempt
 	return true
 }
 
@@ -61,10 +61,10 @@ func (s *step) rank(c *childCase) bool {
 func (s *step) isTimeToRecheck(c *childCase) bool {
 	f := &c.finding
 	pause := min(max(f.DecidedAt.Sub(c.child.FirstSeen.Time), s.Settle), slowestRecheck)
-	return f.State == v1alpha1.DenialAmbiguous && f.Unchecked != "" && s.hasCome(f.DecidedAt.Add(pause))
+	return f.State == v1alpha1.DenialAmbiguous && f.Unchecked != "" && s.isDue(f.DecidedAt.Add(pause))
 }
 
-// resumeTrial puts a child whose Denial had expired back behind the unconfirmed guess that was made
+// resumeTrial links a child whose Denial had expired again to the unconfirmed guess that was made
 // for it. Otherwise a wrong guess for an operator that retries only after a day would stay for good.
 func (s *step) resumeTrial(c *childCase) {
 	for _, e := range s.guessedFor[c.id()] {
@@ -75,11 +75,11 @@ func (s *step) resumeTrial(c *childCase) {
 	}
 }
 
-// checkGuess holds an attributed child against its Remediations: they may be gone, or disproved.
+// checkGuess reopens an attributed child whose Remediations are gone, or have not helped.
 func (s *step) checkGuess(c *childCase) {
 	f := &c.finding
 	if present := slices.DeleteFunc(slices.Clone(f.Remediations), s.isGone); len(present) < len(f.Remediations) {
-		f.State, f.Remediations, f.ReviewAfter = v1alpha1.DenialDismissed, present, new(s.stamp())
+		f.State, f.Remediations, f.ReviewAfter = v1alpha1.DenialDismissed, present, new(s.nowAsStored())
 		return
 	}
 	allowedAt, allowed := s.allowedAt(f)
@@ -87,16 +87,16 @@ func (s *step) checkGuess(c *childCase) {
 	marked := slices.ContainsFunc(f.Remediations, func(ref v1alpha1.RemediationReference) bool {
 		return s.entries[ref.Name].stored.Verdict() == v1alpha1.Disproved
 	})
-	settled := s.settledAfter(allowedAt)
+	settleEnd := s.endOfSettleTime(allowedAt)
 	switch {
-	case f.Confidence == v1alpha1.Inferred && (marked || (allowed && settled.Before(c.child.LastSeenLive))):
+	case f.Confidence == v1alpha1.Inferred && (marked || (allowed && settleEnd.Before(c.child.LastSeenLive))):
 		*f = v1alpha1.Finding{
 			Child: f.Child, State: v1alpha1.DenialPending, Disproved: withGuess(f, f.Remediations), DecidedAt: f.DecidedAt,
 		}
-		s.hasCome(s.now.Add(time.Millisecond))
+		s.isDue(s.now.Add(time.Millisecond))
 	case allowed && (f.ReviewAfter == nil || f.ReviewAfter.Before(&c.child.LastSeen)):
 		// ReviewAfter may be too early. That matters only once a refusal is newer, so it is corrected then.
-		f.ReviewAfter = settled
+		f.ReviewAfter = settleEnd
 	}
 }
 
@@ -114,18 +114,18 @@ func (s *step) allowedAt(f *v1alpha1.Finding) (at metav1.Time, allowed bool) {
 	return at, len(f.Remediations) > 0
 }
 
-// withGuess returns the finding's disproved guesses, and its current one as carried by the Remediations.
+// withGuess returns the finding's disproved guesses, with its current one added. wrong are that guess's Remediations.
 func withGuess(f *v1alpha1.Finding, wrong []v1alpha1.RemediationReference) []v1alpha1.Guess {
 	earlier := f.Disproved[:min(len(f.Disproved), v1alpha1.MaxDisproved-1)]
 	return append(slices.Clip(earlier), v1alpha1.Guess{Owners: f.Owners, Namespace: f.Namespace, Remediations: wrong})
 }
 
-// awaitsWithdrawal holds the next guess back until the last one's grant has gone, if it is to go. Were
-// both in force for a moment, a child with two owners would get through, and one grant be lost.
+// awaitsWithdrawal delays the next guess until the last one's grant has gone, if it is to go. Were
+// both in force for a moment, a child with two owners would get through, and then one of its two grants be withdrawn.
 func (s *step) awaitsWithdrawal(c *childCase) bool {
 	for _, guess := range c.finding.Disproved {
 		for _, ref := range guess.Remediations {
-			if e := s.entries[ref.Name]; !s.isGone(ref) && e.stored.IsWithdrawable() && !e.wasBacked && !e.hasAbsentChild {
+			if e := s.entries[ref.Name]; !s.isGone(ref) && e.stored.IsWithdrawable() && !e.wasNeeded && !e.hasExpiredChild {
 				return true
 			}
 		}
@@ -133,7 +133,7 @@ func (s *step) awaitsWithdrawal(c *childCase) bool {
 	return false
 }
 
-func (s *step) settledAfter(start metav1.Time) *metav1.Time {
+func (s *step) endOfSettleTime(start metav1.Time) *metav1.Time {
 	return new(metav1.NewTime(start.Add(s.Settle)))
 }
 

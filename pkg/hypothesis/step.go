@@ -13,7 +13,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/denial"
 )
 
-// Judge holds the settings of the step. Its functions must answer from memory.
+// Judge holds the settings of the step. Its functions must make no request.
 type Judge struct {
 	Timing
 	// Retention is how long a Denial outlives its last refusal. Zero, it never expires.
@@ -22,13 +22,13 @@ type Judge struct {
 	HeadStart time.Duration
 	// Wants returns what an attributed finding calls for: attribution.Attributor's Remediations.
 	Wants func(*v1alpha1.DenialSpec, *v1alpha1.Finding) []v1alpha1.RemediationSpec
-	// IsNamespaced reports whether a kind is.
+	// IsNamespaced reports whether a resource is namespaced.
 	IsNamespaced func(v1alpha1.GroupResource) bool
 	// IsAutomatic reports whether a permission would be granted unasked. Only such a guess can be tried.
 	IsAutomatic func(v1alpha1.RemediationSpec) bool
 }
 
-// Account is all that is known of one requester. Step changes none of it.
+// Account is all that is known of one account. Step changes none of it.
 type Account struct {
 	Denials      []v1alpha1.Denial
 	Remediations []v1alpha1.Remediation
@@ -55,7 +55,7 @@ type step struct {
 	cases  []*childCase
 	// witnessed holds the children that the witness reported, by witnessKey.
 	witnessed map[string][]*childCase
-	ledger
+	remediationSet
 	plan Plan
 }
 
@@ -72,11 +72,12 @@ type childCase struct {
 
 func (c *childCase) id() ChildID { return ChildID{c.denial.Name, c.finding.Child} }
 
-// Step returns what follows from the account's refusals and Remediations at that time.
+// Step returns what follows from the account's refusals and Remediations at that time. If the plan has
+// Questions, answer them in Account.Ranked and call it again.
 func (j Judge) Step(account Account, now time.Time) Plan {
 	s := &step{Judge: j, now: now, ranked: account.Ranked, plan: Plan{Findings: map[string][]v1alpha1.Finding{}}}
-	s.openCases(account.Denials)
-	s.ledger = newLedger(account, s.cases)
+	s.collectCases(account.Denials)
+	s.remediationSet = newRemediationSet(account, s.cases)
 	for _, c := range s.cases {
 		s.review(c)
 	}
@@ -88,15 +89,15 @@ func (j Judge) Step(account Account, now time.Time) Plan {
 			s.plan.Findings[c.denial.Name] = append(s.plan.Findings[c.denial.Name], c.finding)
 		}
 	}
-	s.passVerdicts()
+	s.recordVerdicts()
 	return s.plan
 }
 
-func (s *step) openCases(denials []v1alpha1.Denial) {
+func (s *step) collectCases(denials []v1alpha1.Denial) {
 	s.witnessed = map[string][]*childCase{}
 	for i := range denials {
 		d := &denials[i]
-		if s.Retention > 0 && s.hasCome(d.Spec.LastSeen.Add(s.Retention)) {
+		if s.Retention > 0 && s.isDue(d.Spec.LastSeen.Add(s.Retention)) {
 			s.plan.Expired = append(s.plan.Expired, d)
 			continue
 		}
@@ -118,8 +119,8 @@ func (s *step) openCases(denials []v1alpha1.Denial) {
 	}
 }
 
-// hasCome reports whether the time has come, and otherwise books another step for then.
-func (s *step) hasCome(at time.Time) bool {
+// isDue reports whether the time has come, and otherwise sets Plan.Again so that the step runs then.
+func (s *step) isDue(at time.Time) bool {
 	wait := at.Sub(s.now)
 	if wait > 0 && (s.plan.Again == 0 || wait < s.plan.Again) {
 		s.plan.Again = wait
@@ -127,5 +128,5 @@ func (s *step) hasCome(at time.Time) bool {
 	return wait <= 0
 }
 
-// stamp is the time cut to the second, as the API server stores it.
-func (s *step) stamp() metav1.Time { return metav1.NewTime(s.now.Truncate(time.Second)) }
+// nowAsStored is the time cut to the second, as the API server stores it.
+func (s *step) nowAsStored() metav1.Time { return metav1.NewTime(s.now.Truncate(time.Second)) }

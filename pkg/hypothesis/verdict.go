@@ -9,17 +9,17 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// passVerdicts records on each Remediation what it has earned, and puts the Remediations into the plan.
+// recordVerdicts records each Remediation's verdict, and puts the Remediations into the plan.
 //
-// A guess is withdrawn in two moves. Its verdict makes grant.Decide remove the grant, and once its
+// A guess is withdrawn in two steps. Its verdict makes grant.Decide remove the grant, and once its
 // status says so it is deleted. So no grant is ever left without the Remediation that accounts for it.
-func (s *step) passVerdicts() {
-	backed, disproved := map[string]bool{}, map[v1alpha1.RemediationReference]bool{}
+func (s *step) recordVerdicts() {
+	needed, disproved := map[string]bool{}, map[v1alpha1.RemediationReference]bool{}
 	for _, c := range s.cases {
 		confirms := s.confirms(c)
 		for _, ref := range c.finding.Remediations {
 			if !s.isGone(ref) {
-				backed[ref.Name] = true
+				needed[ref.Name] = true
 				s.entries[ref.Name].confirmed = s.entries[ref.Name].confirmed || confirms
 			}
 		}
@@ -34,7 +34,7 @@ func (s *step) passVerdicts() {
 			s.plan.Create = append(s.plan.Create, e.changed)
 			continue
 		}
-		e.record(e.verdict(backed[e.stored.Name], disproved[reference(e.stored)]))
+		e.record(e.verdict(needed[e.stored.Name], disproved[reference(e.stored)]))
 		switch granted := meta.FindStatusCondition(e.stored.Status.Conditions, v1alpha1.ConditionGranted); {
 		case e.changed != nil:
 			s.plan.Update = append(s.plan.Update, e.changed)
@@ -44,19 +44,19 @@ func (s *step) passVerdicts() {
 	}
 }
 
-// verdict returns what the Remediation has earned, or "" for nothing yet. backed says that a child
-// stands behind it now, and disproved that one has disproved it.
-func (e *entry) verdict(backed, disproved bool) v1alpha1.Verdict {
+// verdict returns the Remediation's verdict, or "" for none yet. needed says that a child is
+// linked to it now, and disproved that one has disproved it.
+func (e *entry) verdict(needed, disproved bool) v1alpha1.Verdict {
 	switch r := e.current(); {
 	case r.Confidence() == v1alpha1.Exact:
 		return ""
 	case e.confirmed || r.Verdict() == v1alpha1.Confirmed:
 		return v1alpha1.Confirmed
-	case backed:
+	case needed:
 		return ""
-	case r.Verdict() == v1alpha1.Disproved, disproved && !e.hasAbsentChild:
+	case r.Verdict() == v1alpha1.Disproved, disproved && !e.hasExpiredChild:
 		return v1alpha1.Disproved
-	case r.IsWithdrawable() && (r.IsWithdrawn() || (e.wasBacked && !e.hasAbsentChild)):
+	case r.IsWithdrawable() && (r.IsWithdrawn() || (e.wasNeeded && !e.hasExpiredChild)):
 		return v1alpha1.Superseded
 	default:
 		return ""

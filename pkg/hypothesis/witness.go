@@ -8,14 +8,14 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/denial"
 )
 
-// witnessKey stands for a write in any namespace, since a log line may not give the right one.
+// witnessKey identifies a write. It leaves out the namespace, since a log line may not give the right one.
 func witnessKey(spec *v1alpha1.DenialSpec, child string) string {
 	return string(spec.Variant) + " " + spec.ChildResource.String() + " " + child
 }
 
-// followWitness lets an exact report of the child's write overrule what was inferred. It reports
+// adoptWitnessReport lets an exact report of the child's write overrule what was inferred. It reports
 // whether that leaves nothing more to review.
-func (s *step) followWitness(c *childCase) bool {
+func (s *step) adoptWitnessReport(c *childCase) bool {
 	f := &c.finding
 	if len(c.child.Owners) > 0 {
 		isKnown := len(denial.Union(f.Owners, c.child.Owners, v1alpha1.MaxOwners)) == len(f.Owners)
@@ -24,35 +24,35 @@ func (s *step) followWitness(c *childCase) bool {
 		}
 		before := *f
 		if s.rank(c) && f.State == v1alpha1.DenialAttributed {
-			agreed, disproved := s.holdAgainst(&before, c)
+			agreed, disproved := s.compareWithReport(&before, c)
 			// The witness lists only the owners that are still missing, so a guess that was right is added.
 			f.Owners, f.Disproved = denial.Union(f.Owners, agreed, v1alpha1.MaxOwners), disproved
 		}
 		return true
 	}
-	seen := s.witnessOf(c)
+	seen := s.witnessReportOf(c)
 	if seen == nil {
 		return false
 	}
 	if f.State != v1alpha1.DenialSuperseded || f.DecidedAt.Before(&c.child.LastSeen) {
-		_, disproved := s.holdAgainst(f, seen)
+		_, disproved := s.compareWithReport(f, seen)
 		*f = v1alpha1.Finding{
-			Child: f.Child, State: v1alpha1.DenialSuperseded, Disproved: disproved, DecidedAt: s.stamp(),
+			Child: f.Child, State: v1alpha1.DenialSuperseded, Disproved: disproved, DecidedAt: s.nowAsStored(),
 			Evidence: "The witness saw this write: see Denial " + seen.denial.Name + ".",
 		}
 	}
 	return true
 }
 
-// witnessOf returns the child of another Denial that is the witness's account of the same write, or nil.
-func (s *step) witnessOf(c *childCase) *childCase {
+// witnessReportOf returns the child of another Denial that is the witness's report of the same write, or nil.
+func (s *step) witnessReportOf(c *childCase) *childCase {
 	if c.child.Source == v1alpha1.SourceWitness || c.denial.Spec.ServiceAccount == nil {
 		return nil
 	}
 	for _, seen := range s.witnessed[witnessKey(&c.denial.Spec, c.finding.Child)] {
 		// A witness that stopped reporting before this child's last refusal did not see that write.
 		recent := !seen.child.LastSeen.Add(2 * s.Batch).Before(c.child.LastSeen.Time)
-		// A child that has its Remediations does not lose them to a namesake in another namespace.
+		// A child that has its Remediations does not lose them to one of the same name in another namespace.
 		namesake := len(c.finding.Remediations) > 0 && c.denial.Spec.Scope == v1alpha1.InNamespace &&
 			c.denial.Spec.Namespace != seen.denial.Spec.Namespace
 		if recent && !namesake {
@@ -62,9 +62,9 @@ func (s *step) witnessOf(c *childCase) *childCase {
 	return nil
 }
 
-// holdAgainst confirms the parts of the finding's guess that an exact report agrees with, and returns
+// compareWithReport confirms the parts of the finding's guess that an exact report agrees with, and returns
 // their owners. It also returns the disproved guesses, to which the other parts are added.
-func (s *step) holdAgainst(f *v1alpha1.Finding, exact *childCase) (agreed []v1alpha1.GroupResource, disproved []v1alpha1.Guess) {
+func (s *step) compareWithReport(f *v1alpha1.Finding, exact *childCase) (agreed []v1alpha1.GroupResource, disproved []v1alpha1.Guess) {
 	if f.Confidence != v1alpha1.Inferred {
 		return nil, f.Disproved
 	}
@@ -90,5 +90,5 @@ func (s *step) holdAgainst(f *v1alpha1.Finding, exact *childCase) (agreed []v1al
 func (s *step) awaitsWitness(c *childCase) bool {
 	// FirstSeen is cut to the second.
 	return s.HeadStart > 0 && c.child.Source != v1alpha1.SourceWitness && c.denial.Spec.ServiceAccount != nil &&
-		!s.hasCome(c.child.FirstSeen.Add(s.HeadStart+time.Second))
+		!s.isDue(c.child.FirstSeen.Add(s.HeadStart+time.Second))
 }

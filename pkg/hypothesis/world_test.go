@@ -193,7 +193,7 @@ func (w *world) decide(r *v1alpha1.Remediation) grant.Decision {
 	if r.IsWithdrawn() {
 		facts.Withdrawn = r.Verdict()
 	}
-	facts.Vetoes(r.Name, slices.DeleteFunc(slices.Clone(w.account.Remediations), func(other v1alpha1.Remediation) bool {
+	facts.ReadVetoes(r.Name, slices.DeleteFunc(slices.Clone(w.account.Remediations), func(other v1alpha1.Remediation) bool {
 		return other.Spec.Approval != v1alpha1.Rejected
 	}))
 	return grant.Decide(facts)

@@ -22,7 +22,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-// trustFor catches the changes to marks that replace no pod.
+// trustFor is how long an answer is kept. A workload's labels and annotations can change without a new pod.
 const trustFor = 10 * time.Minute
 
 // Finder reads an account's workload once, however many Remediations the account has.
@@ -108,7 +108,8 @@ func (f *Finder) firstPod(account access.Account) *cluster.Pod {
 	return slices.MinFunc(pods, func(a, b *cluster.Pod) int { return cmp.Compare(a.Name, b.Name) })
 }
 
-// trace walks up from the pod. The highest marks win, since a controller copies some of its own down.
+// trace walks up from the pod. The topmost object's labels and annotations win, since a controller
+// copies some of its own down.
 func (f *Finder) trace(ctx context.Context, pod *cluster.Pod) (found v1alpha1.ManagedBy, _ error) {
 	chain, err := kinds.Controllers(ctx, f.Live.Kinds(), f.Live.Lookup, pod.Namespace, pod.Name)
 	for _, link := range chain {

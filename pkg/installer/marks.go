@@ -1,4 +1,5 @@
-// Package installer tells who manages an operator, from the marks that each tool leaves on a workload.
+// Package installer tells who manages an operator, from the marks (labels and annotations) that each tool
+// leaves on a workload.
 package installer
 
 import (

@@ -36,7 +36,7 @@ func Restart(
 }
 
 // settings returns a rule that holds the account's mode and restart policy. A faulty rule may have
-// been meant to hold the account back, so reaching one gives Propose and Never for what is not yet set.
+// been meant to restrict the account, so reaching one gives Propose and Never for what is not yet set.
 func settings(
 	spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string,
 ) v1alpha1.PolicyRule {

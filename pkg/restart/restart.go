@@ -108,6 +108,15 @@ func Evict(ctx context.Context, c client.Client, namespace string, chosen *v1alp
 	return status
 }
 
+// DueAt returns when an operator that has not retried counts as stuck: after the wait, and no sooner than
+// recordedAt, by when a retry that was refused would show in its Denial.
+func DueAt(allowedAt *metav1.Time, wait time.Duration, recordedAt time.Time) time.Time {
+	if allowedAt != nil && allowedAt.Add(wait).After(recordedAt) {
+		return allowedAt.Add(wait)
+	}
+	return recordedAt
+}
+
 // Facts are what the controller's next move towards a restart depends on.
 type Facts struct {
 	Policy v1alpha1.RestartPolicy

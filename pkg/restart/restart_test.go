@@ -85,3 +85,9 @@ func TestNext(t *testing.T) {
 		assert.Equal(t, tc.want, restart.Next(facts), name)
 	}
 }
+
+func TestARestartIsNotDueBeforeARefusedRetryWouldShow(t *testing.T) {
+	allowed := metav1.NewTime(allowedAt)
+	assert.Equal(t, allowedAt.Add(time.Minute), restart.DueAt(&allowed, time.Minute, allowedAt.Add(time.Second)))
+	assert.Equal(t, allowedAt.Add(time.Hour), restart.DueAt(&allowed, time.Minute, allowedAt.Add(time.Hour)))
+}

@@ -21,6 +21,8 @@ const (
 	candidateKinds  = 15
 	latencyRounds   = 41
 	burstNamespaces = 1000
+	// pauseBetweenArms lets one contender finish its writes, so that they do not slow the next.
+	pauseBetweenArms = 150 * time.Millisecond
 )
 
 // contender is an operator whose refusals either ownerfix or the floor answers.
@@ -109,8 +111,7 @@ func measureLatency(ctx context.Context) ([]figure, error) {
 				{c.ownerfix, tenant, refusalIn(tenant), &named},
 				{c.ownerfix, other, "namespace=" + other + " " + refusal, &bare},
 			} {
-				// What the last arm left to write is not this one's cost.
-				time.Sleep(150 * time.Millisecond)
+				time.Sleep(pauseBetweenArms)
 				start := time.Now()
 				arm.log.Print(arm.line)
 				if err := arm.awaitAllowed(ctx, arm.tenant, time.Millisecond); err != nil {

@@ -37,6 +37,7 @@ var measurements = []struct {
 }{
 	{"scan", measureScan},
 	{"latency", measureLatency},
+	{"hold", measureHold},
 	{"burst", measureBurst},
 	{"writes", measureWrites},
 	{"flood", measureFlood},

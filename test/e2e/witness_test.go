@@ -3,16 +3,24 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
+	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
@@ -22,6 +30,18 @@ func TestWitness(t *testing.T) {
 	c.install("config/witness")
 	c.setPolicy(v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply})
 	home := testenv.Controller.Namespace
+
+	t.Run("an operator is never refused", func(t *testing.T) {
+		c := cluster{c, t}
+		c.awaitWitness()
+		operator := c.runOperator("e2e-never-refused", widgetRules)
+		c.awaitChild(operator)
+		remediation := c.awaitRemediation(operator, v1alpha1.StateRecovered)
+		assert.Equal(t, v1alpha1.ReasonPrevented, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
+		log := c.kubectl("", "logs", "-n", operator.Namespace, "deployment/"+operator.Name)
+		assert.Contains(t, log, "Starting workers")
+		assert.NotContains(t, log, "blockOwnerDeletion")
+	})
 
 	t.Run("an operator that logs nothing", func(t *testing.T) {
 		c := cluster{c, t}
@@ -42,6 +62,17 @@ func TestWitness(t *testing.T) {
 		c.awaitGrants(operator, "e2e-two-owners: update widgets/finalizers", "e2e-two-owners: update gadgets/finalizers")
 	})
 
+	t.Run("writes succeed with the witness at its limit", func(t *testing.T) {
+		c := cluster{c, t}
+		held, letGo := c.floodWitness()
+		testenv.Eventually(t, func(t *assert.CollectT) {
+			heldBefore, letGoBefore := held.Load(), letGo.Load()
+			c.adopt()
+			assert.Positive(t, heldBefore, "no write has been held")
+			assert.Greater(t, letGo.Load(), letGoBefore, "the witness had room during the healthy write")
+		})
+	})
+
 	c.kubectl("", "scale", "-n", home, "deployment/ownerfix-controller", "--replicas=0")
 	c.kubectl("", "wait", "-n", home, "--for=delete", "pod", "-l", "app.kubernetes.io/name=ownerfix", "--timeout=2m")
 
@@ -57,7 +88,7 @@ func TestWitness(t *testing.T) {
 		c.kubectl(fmt.Sprintf(hungWitness, os.Getenv("OPERATOR_IMAGE")), "apply", "-n", home, "-f", "-")
 		c.kubectl("", "wait", "-n", home, "--for=condition=Ready", "pod/hung-witness", "--timeout=2m")
 		// Only a write that waited out the timeout shows that the API server reached the pod.
-		testenv.Eventually(t, func(t *assert.CollectT) { assert.GreaterOrEqual(t, c.adopt(), time.Second) })
+		testenv.Eventually(t, func(t *assert.CollectT) { assert.GreaterOrEqual(t, c.adopt(), 2*time.Second) })
 	})
 }
 
@@ -110,6 +141,59 @@ func (c cluster) adopt() time.Duration {
 	took := time.Since(began)
 	require.NoError(c.t, c.Delete(ctx, owner))
 	return took
+}
+
+// awaitWitness waits until the API server reaches the witness, and the witness can tell what will be refused.
+func (c cluster) awaitWitness() {
+	c.t.Helper()
+	c.kubectl("", "wait", "--for=condition=WitnessReady", "remediationpolicies.ownerfix.io/cluster", "--timeout=2m")
+	testenv.Eventually(c.t, func(t *assert.CollectT) {
+		before := c.failedWebhookCalls()
+		c.adopt()
+		assert.Equal(t, before, c.failedWebhookCalls())
+	})
+}
+
+// floodWitness has more doomed writes in flight than the witness will hold, until the test ends. Their grants
+// never come. It counts the writes that were held to the deadline, and those that were let go at once.
+func (c cluster) floodWitness() (held, letGo *atomic.Int64) {
+	c.t.Helper()
+	// A hold that times out lasts 1.6 seconds.
+	const tenants, writersEach, shorterThanAHold = 3, 30, time.Second
+	c.kubectl(testenv.NoRemediations, "apply", "-f", "-")
+	c.t.Cleanup(func() { c.kubectl(testenv.NoRemediations, "delete", "-f", "-") })
+	held, letGo = new(atomic.Int64), new(atomic.Int64)
+	var writers sync.WaitGroup
+	c.t.Cleanup(writers.Wait)
+	for tenant := range tenants {
+		account := access.Account{Namespace: fmt.Sprint("e2e-flood-", tenant), Name: "stuck"}
+		owner := testenv.Object("Widget", account.Namespace, "checkout")
+		rbac := testenv.RBAC(account, account.Name, account.Namespace, testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
+		require.NoError(c.t, testenv.Create(c.t.Context(), c, testenv.Namespace(account.Namespace), testenv.ServiceAccount(account)))
+		c.t.Cleanup(func() { c.kubectl("", "delete", "namespace", account.Namespace, "--wait=false") })
+		require.NoError(c.t, testenv.Create(c.t.Context(), c, append(rbac, owner)...))
+
+		asAccount := config.GetConfigOrDie()
+		asAccount.Impersonate.UserName = account.Username()
+		writer, err := client.New(asAccount, client.Options{})
+		require.NoError(c.t, err)
+		for range writersEach {
+			writers.Go(func() {
+				wait.UntilWithContext(c.t.Context(), func(ctx context.Context) {
+					began := time.Now()
+					err := writer.Create(ctx, testenv.Owned(testenv.ConfigMap(account.Namespace, "settings"), owner))
+					switch {
+					case err == nil || !strings.Contains(err.Error(), "blockOwnerDeletion"):
+					case time.Since(began) >= shorterThanAHold:
+						held.Add(1)
+					case held.Load() > 0:
+						letGo.Add(1)
+					}
+				}, 200*time.Millisecond)
+			})
+		}
+	}
+	return held, letGo
 }
 
 func (c cluster) failedWebhookCalls() float64 {

@@ -42,7 +42,7 @@ func TestAWrongGuessIsWithdrawn(t *testing.T) {
 	assert.Len(t, op.Remediations(t), 1)
 }
 
-func TestAGuessStaysWhileAnotherChildStandsBehindIt(t *testing.T) {
+func TestAGuessStaysWhileAnotherChildNeedsIt(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModePropose)
 	widget := op.Owner("Widget", "release")

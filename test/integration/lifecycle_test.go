@@ -161,7 +161,7 @@ func TestAnAutomaticGrantGoesAGracePeriodAfterTheSafetyRuleStopsHolding(t *testi
 	assert.GreaterOrEqual(t, ended.LastTransitionTime.Sub(lapsed.Time), 5*time.Second)
 }
 
-func TestOtherRBACRetiresTheGrantWithNoMomentUncovered(t *testing.T) {
+func TestOtherRBACReplacesTheGrantWithNoMomentUncovered(t *testing.T) {
 	t.Parallel()
 	op, _, _ := granted(t)
 	child := testenv.Owned(testenv.ConfigMap(op.Namespace, "probe"), op.Owner("Widget", "probe"))

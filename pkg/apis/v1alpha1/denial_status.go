@@ -22,7 +22,7 @@ const (
 	DenialDismissed DenialState = "Dismissed"
 	// DenialFixed means that the account has gained the permission since it was refused.
 	DenialFixed DenialState = "Fixed"
-	// DenialSuperseded means that another Denial holds the witness's account of the same write.
+	// DenialSuperseded means that another Denial holds the witness's report of the same write.
 	DenialSuperseded DenialState = "Superseded"
 )
 
@@ -105,7 +105,7 @@ type Finding struct {
 	// +kubebuilder:validation:MaxLength=1024
 	Unchecked string `json:"unchecked,omitempty"`
 
-	// Remediations are those that this child stands behind.
+	// Remediations are those that this child needs.
 	// +optional
 	// +listType=atomic
 	// +kubebuilder:validation:MaxItems=8
@@ -186,7 +186,7 @@ type Guess struct {
 	Remediations []RemediationReference `json:"remediations,omitempty"`
 }
 
-// RemediationReference names one incarnation of a Remediation.
+// RemediationReference names a Remediation, and tells it from a later one of the same name.
 type RemediationReference struct {
 	// Name of the Remediation.
 	// +kubebuilder:validation:MaxLength=253

@@ -23,7 +23,7 @@ type RestartState string
 const (
 	// RestartDue means that the pods are chosen, and about to be evicted.
 	RestartDue RestartState = "Due"
-	// RestartWaiting means that an eviction was refused, by a disruption budget or for want of permission.
+	// RestartWaiting means that an eviction was refused, by a disruption budget or by RBAC.
 	RestartWaiting RestartState = "Waiting"
 	// RestartDone means that the chosen pods were evicted, or have gone by themselves.
 	RestartDone RestartState = "Done"
@@ -51,7 +51,7 @@ type RestartStatus struct {
 	Message string `json:"message"`
 }
 
-// PodReference names one incarnation of a pod.
+// PodReference names a pod, and tells it from a later one of the same name.
 type PodReference struct {
 	// Name of the pod.
 	// +kubebuilder:validation:MaxLength=253

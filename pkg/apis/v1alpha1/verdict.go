@@ -12,13 +12,13 @@ const (
 	// Confirmed means that the request named the owner, that the child exists, or that steady
 	// refusals stopped with the grant.
 	Confirmed Verdict = "Confirmed"
-	// Disproved means that every child behind it was refused again once it was allowed.
+	// Disproved means that every child that needed it was refused again once it was allowed.
 	Disproved Verdict = "Disproved"
 	// Superseded means that another permission explains the refusals better.
 	Superseded Verdict = "Superseded"
 )
 
-// VerdictLabel holds what a guess has earned, so that it outlasts the Denials. An unconfirmed one has none.
+// VerdictLabel holds a guess's verdict, so that it outlasts the Denials. An unconfirmed one has none.
 const VerdictLabel = "ownerfix.io/verdict"
 
 // Verdict returns how sure it is, or "" for an admin's Remediation that nothing has put to the test.

@@ -28,8 +28,8 @@ const (
 	drainTimeout = 8 * time.Second
 )
 
-// askAgain is for the operator that tries only once.
-var askAgain = wait.Backoff{Steps: 4, Duration: 200 * time.Millisecond, Factor: 3}
+// reviewRetries repeats a review that failed, since some operators never repeat their write.
+var reviewRetries = wait.Backoff{Steps: 4, Duration: 200 * time.Millisecond, Factor: 3}
 
 // confirmer records a write once the API server agrees that it was refused. The RBAC index alone is
 // not enough: it can lag, and it knows nothing of other authorizers.
@@ -40,7 +40,7 @@ type confirmer struct {
 
 	queue  chan write
 	budget *flood.Budget
-	// recent maps a write's key to its confirmed lacks, or to nil while it is in the queue.
+	// recent maps a write's key to the permissions confirmed missing, or to nil while it is in the queue.
 	recent *cache.LRUExpireCache
 }
 
@@ -53,13 +53,13 @@ func newConfirmer(reviewer access.Reviewer, probe *probe, record func(denial.Rep
 
 // submit makes no request and does not block. It reports whether the write is on its way to a Denial.
 func (c *confirmer) submit(w write) bool {
-	if len(w.lacks) == 0 {
+	if len(w.missing) == 0 {
 		metrics.Witnessed(metrics.Passed)
 		return false
 	}
 	key, now := w.key(), time.Now()
 	if known, found := c.recent.Get(key); found {
-		w.lacks, _ = known.([]lack)
+		w.missing, _ = known.([]missingPermission)
 		c.report(w, metrics.Repeated)
 		return true
 	}
@@ -103,27 +103,27 @@ func (c *confirmer) confirm(ctx context.Context, w write) {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	var (
-		lacks   []lack
+		missing []missingPermission
 		outcome metrics.Outcome
 	)
-	err := retry.OnError(askAgain, func(error) bool { return ctx.Err() == nil }, func() (err error) {
-		lacks, outcome, err = c.ask(ctx, w)
+	err := retry.OnError(reviewRetries, func(error) bool { return ctx.Err() == nil }, func() (err error) {
+		missing, outcome, err = c.ask(ctx, w)
 		return err
 	})
 	if err != nil {
 		log.FromContext(ctx).Error(err, "Cannot confirm that a write was refused")
 	}
-	if len(lacks) > 0 {
-		c.recent.Add(w.key(), lacks, rememberFor)
+	if len(missing) > 0 {
+		c.recent.Add(w.key(), missing, rememberFor)
 	} else {
 		c.recent.Remove(w.key())
 	}
-	w.lacks = lacks
+	w.missing = missing
 	c.report(w, outcome)
 }
 
-// ask returns the lacks that the API server confirms.
-func (c *confirmer) ask(ctx context.Context, w write) ([]lack, metrics.Outcome, error) {
+// ask returns the missing permissions that the API server confirms.
+func (c *confirmer) ask(ctx context.Context, w write) ([]missingPermission, metrics.Outcome, error) {
 	switch reason, err := c.probe.answer(ctx); {
 	case err != nil:
 		return nil, metrics.Unconfirmed, err
@@ -138,8 +138,8 @@ func (c *confirmer) ask(ctx context.Context, w write) ([]lack, metrics.Outcome, 
 			return nil, metrics.Unconfirmed, err
 		}
 	}
-	var confirmed []lack
-	for _, l := range w.lacks {
+	var confirmed []missingPermission
+	for _, l := range w.missing {
 		allowed, err := c.reviewer.AllowsUser(ctx, w.user, l.request)
 		if err != nil {
 			return nil, metrics.Unconfirmed, err

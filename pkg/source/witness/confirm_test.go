@@ -35,7 +35,7 @@ func confirming(answer reviews) (*confirmer, *[][]v1alpha1.GroupResource) {
 func suspect(namespace, name string, owners ...string) write {
 	w := write{user: authenticationv1.UserInfo{Username: "system:serviceaccount:" + namespace + ":operator"}, namespace: namespace, name: name}
 	for _, owner := range owners {
-		w.lacks = append(w.lacks, lack{variant: v1alpha1.VariantFinalizers, request: access.Finalize(v1alpha1.GroupResource{Resource: owner}, namespace)})
+		w.missing = append(w.missing, missingPermission{variant: v1alpha1.VariantFinalizers, request: access.Finalize(v1alpha1.GroupResource{Resource: owner}, namespace)})
 	}
 	return w
 }

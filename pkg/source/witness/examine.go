@@ -17,7 +17,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-// finalizeAnything excuses a requester from every question about an owner.
+// finalizeAnything is the permission with which the plugin skips its checks on owners.
 var finalizeAnything = access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")
 
 // examine puts the admission plugin's questions to the RBAC index, and returns the write with those
@@ -34,14 +34,14 @@ func examine(r *request, catalog *kinds.Catalog, index *access.Index) write {
 	for _, group := range r.UserInfo.Groups {
 		subjects = append(subjects, access.GroupSubject(group))
 	}
-	ask := func(l lack) {
-		if !slices.ContainsFunc(w.lacks, l.repeats) && !index.AllowsSubjects(subjects, l.request) {
-			w.lacks = append(w.lacks, l)
+	ask := func(l missingPermission) {
+		if !slices.ContainsFunc(w.missing, l.repeats) && !index.AllowsSubjects(subjects, l.request) {
+			w.missing = append(w.missing, l)
 		}
 	}
 
 	if r.Operation == admissionv1.Update {
-		ask(lack{variant: v1alpha1.VariantDelete, request: access.Delete(w.child, r.Namespace, w.name)})
+		ask(missingPermission{variant: v1alpha1.VariantDelete, request: access.Delete(w.child, r.Namespace, w.name)})
 	}
 	for _, ref := range denial.NewlyBlocking(r.Object.OwnerReferences, r.OldObject.OwnerReferences) {
 		claimed := schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind)
@@ -49,9 +49,9 @@ func examine(r *request, catalog *kinds.Catalog, index *access.Index) write {
 			finalize := access.Finalize(kind.GroupResource, kind.Scope(r.Namespace))
 			finalize.Name = bounded(ref.Name)
 			w.noteOwner(kind.GroupResource, ref.Name)
-			ask(lack{variant: v1alpha1.VariantFinalizers, request: finalize})
+			ask(missingPermission{variant: v1alpha1.VariantFinalizers, request: finalize})
 		} else if !catalog.Unreachable(claimed.Group) {
-			ask(lack{variant: v1alpha1.VariantUnknownOwnerKind, request: finalizeAnything, unknown: v1alpha1.OwnerType{
+			ask(missingPermission{variant: v1alpha1.VariantUnknownOwnerKind, request: finalizeAnything, unknown: v1alpha1.OwnerType{
 				APIVersion: fmt.Sprintf("%.320s", ref.APIVersion), Kind: fmt.Sprintf("%.63s", ref.Kind),
 			}})
 		}
@@ -70,8 +70,8 @@ func reachesPlugin(r *request) bool {
 		len(validation.ValidateOwnerReferences(updated.OwnerReferences, field.NewPath("ownerReferences"))) == 0
 }
 
-// childName stands in for a name that is yet to be generated with one of the same form, so that the
-// log's account of the write is known for the same child.
+// childName stands in for a name that is yet to be generated with one of the same form, so that a
+// log line about the same write is matched to the same child.
 func childName(child metadata) string {
 	if child.Name != "" || child.GenerateName == "" {
 		return child.Name

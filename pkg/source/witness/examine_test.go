@@ -104,7 +104,7 @@ func TestAGeneratedNameIsTheLogsChild(t *testing.T) {
 }
 
 func TestAReportHoldsNoUnsafeName(t *testing.T) {
-	w := write{user: authenticationv1.UserInfo{Username: strings.Repeat("é", 600)}, name: "a\x1b[2Jb", lacks: []lack{{variant: v1alpha1.VariantDelete}}}
+	w := write{user: authenticationv1.UserInfo{Username: strings.Repeat("é", 600)}, name: "a\x1b[2Jb", missing: []missingPermission{{variant: v1alpha1.VariantDelete}}}
 	reports := w.reports(time.Now())
 	require.Len(t, reports, 1)
 	assert.Empty(t, reports[0].Name)

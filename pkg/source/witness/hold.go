@@ -19,9 +19,9 @@ import (
 )
 
 const (
-	// Each held write takes up a seat in the API server's priority and fairness.
-	heldPerTenant, heldOverall = 32, 64
-	// checkIndexEvery costs no request. reviewEvery is for the moment until the API server agrees with the index.
+	// Each held write uses up some of the API server's concurrency (a seat, in its priority and fairness).
+	maxHeldPerTenant, maxHeld = 32, 64
+	// A held write first waits for the RBAC index, which costs no request, and then for an access review.
 	checkIndexEvery = 2 * time.Millisecond
 	reviewEvery     = 20 * time.Millisecond
 )
@@ -34,8 +34,8 @@ type holder struct {
 	wouldGrant func(context.Context, v1alpha1.RemediationSpec) bool
 	record     func(denial.Report)
 
-	seats    *flood.Quota
-	lastSeat atomic.Uint64
+	slots    *flood.Quota
+	lastSlot atomic.Uint64
 	// waits lets the writes that need one grant share one wait.
 	waits singleflight.Group
 }
@@ -44,23 +44,23 @@ func newHolder(
 	index *access.Index, reviewer access.Reviewer, wouldGrant func(context.Context, v1alpha1.RemediationSpec) bool, record func(denial.Report),
 ) *holder {
 	return &holder{
-		index: index, reviewer: reviewer, wouldGrant: wouldGrant, record: record, seats: flood.NewQuota(heldPerTenant, heldOverall),
+		index: index, reviewer: reviewer, wouldGrant: wouldGrant, record: record, slots: flood.NewQuota(maxHeldPerTenant, maxHeld),
 	}
 }
 
-// hold returns when the write has all that it lacks, or ctx ends. It returns at once unless every grant
+// hold returns when the write has every permission that it needs, or ctx ends. It returns at once unless every grant
 // would be automatic.
 func (h *holder) hold(ctx context.Context, w write) {
 	needs := h.automaticNeeds(ctx, w)
 	if len(needs) == 0 {
 		return
 	}
-	seat := strconv.FormatUint(h.lastSeat.Add(1), 10)
-	if !h.seats.Take(w.origin(), seat) {
+	slot := strconv.FormatUint(h.lastSlot.Add(1), 10)
+	if !h.slots.Take(w.origin(), slot) {
 		metrics.Held(metrics.HoldNoRoom)
 		return
 	}
-	defer h.seats.Release(seat)
+	defer h.slots.Release(slot)
 	metrics.HeldWrites.Inc()
 	defer metrics.HeldWrites.Dec()
 
@@ -86,10 +86,10 @@ func (h *holder) hold(ctx context.Context, w write) {
 // automaticNeeds returns the Remediations that the write needs, or none if any would wait for a person.
 func (h *holder) automaticNeeds(ctx context.Context, w write) (needs []v1alpha1.RemediationSpec) {
 	account := w.account()
-	if account == nil || h.wouldGrant == nil || len(w.lacks) > v1alpha1.MaxOwners {
+	if account == nil || h.wouldGrant == nil || len(w.missing) > v1alpha1.MaxOwners {
 		return nil
 	}
-	for _, l := range w.lacks {
+	for _, l := range w.missing {
 		need := v1alpha1.RemediationSpec{
 			ServiceAccount: *account, Namespace: l.request.Namespace, Permission: grant.Finalizers(l.request.GroupResource),
 		}

@@ -19,8 +19,8 @@ type write struct {
 	user            authenticationv1.UserInfo
 	child           v1alpha1.GroupResource
 	namespace, name string
-	// lacks is empty for a write that the plugin lets through.
-	lacks []lack
+	// missing is empty for a write that the plugin lets through.
+	missing []missingPermission
 	// owners holds the first blocking owner of each kind, whether the requester may finalize it or not.
 	owners []v1alpha1.NamedOwner
 }
@@ -35,8 +35,8 @@ func (w *write) noteOwner(resource v1alpha1.GroupResource, name string) {
 	}
 }
 
-// lack is a permission without which the plugin refuses the write.
-type lack struct {
+// missingPermission is a permission without which the plugin refuses the write.
+type missingPermission struct {
 	variant v1alpha1.Variant
 	request access.Request
 	// unknown is set for UnknownOwnerKind.
@@ -44,7 +44,7 @@ type lack struct {
 }
 
 // repeats reports whether both would end in the same finding.
-func (l lack) repeats(other lack) bool {
+func (l missingPermission) repeats(other missingPermission) bool {
 	return l.variant == other.variant && l.request.GroupResource == other.request.GroupResource
 }
 
@@ -57,7 +57,7 @@ func (w write) account() *access.Account {
 	return &access.Account{Namespace: namespace, Name: name}
 }
 
-// origin returns the namespace that answers for the write in the flood limits.
+// origin returns the tenant against whose limits the write counts.
 func (w write) origin() string {
 	if account := w.account(); account != nil {
 		return account.Namespace
@@ -67,12 +67,12 @@ func (w write) origin() string {
 
 // key is the same for every retry of the write.
 func (w write) key() [sha256.Size]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %#v", w.user.Username, w.user.Groups, w.child, w.namespace, w.name, w.lacks))
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %#v", w.user.Username, w.user.Groups, w.child, w.namespace, w.name, w.missing))
 }
 
-// reports returns one report for each variant among the lacks.
+// reports returns one report for each variant among the missing permissions.
 func (w write) reports(at time.Time) (reports []denial.Report) {
-	for _, l := range w.lacks {
+	for _, l := range w.missing {
 		i := slices.IndexFunc(reports, func(r denial.Report) bool { return r.Variant == l.variant })
 		if i < 0 {
 			i, reports = len(reports), append(reports, w.report(l.variant, at))

@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// byIdentity finds the Remediations, hand-written ones too, for a grant.RemediationName.
+	// byIdentity finds the Remediations, an admin's own too, for a grant.RemediationName.
 	byIdentity = "identity"
 	// byRejectedAccount finds an account's rejected Remediations.
 	byRejectedAccount = "rejectedAccount"
@@ -23,9 +23,9 @@ const (
 	// byNamespace finds the Remediations whose grant or account is in a namespace.
 	byNamespace = "namespace"
 
-	// byRequester finds the Denials of a requesterOf.
+	// byRequester finds the Denials for which requesterOf returns a key.
 	byRequester = "requester"
-	// byReferenced finds the Denials whose children stand behind, or have disproved, a Remediation's name.
+	// byReferenced finds the Denials whose children need, or have disproved, the Remediation of a name.
 	byReferenced = "referenced"
 
 	// byRemediation finds the roles and bindings of a Remediation's grant.

@@ -34,7 +34,7 @@ func (r reconciler) readFacts(ctx context.Context, remediation *v1alpha1.Remedia
 		NamespaceMissing: spec.Namespace != "" && !r.live.HasNamespace(spec.Namespace),
 		WrongScope:       served && !kind.Namespaced && spec.Namespace != "",
 		Restrictions:     r.platform.Restrictions(spec.Namespace, spec.ServiceAccount),
-		Held:             heldReason(status),
+		Held:             grantReason(status),
 		Now:              r.clock.Now(),
 		Grace:            r.options.Grace,
 	}}
@@ -59,7 +59,7 @@ func (r reconciler) readFacts(ctx context.Context, remediation *v1alpha1.Remedia
 
 	var rejected v1alpha1.RemediationList
 	err := r.live.Cache().List(ctx, &rejected, client.MatchingFields{byRejectedAccount: spec.ServiceAccount.String()}, client.UnsafeDisableDeepCopy)
-	facts.Vetoes(remediation.Name, rejected.Items)
+	facts.ReadVetoes(remediation.Name, rejected.Items)
 	return facts, err
 }
 
@@ -73,25 +73,7 @@ func (r reconciler) wouldGrant(ctx context.Context, spec v1alpha1.RemediationSpe
 	}) {
 		return false
 	}
-	// Without a name, it is vetoed by a stored one that is rejected.
+	// This Remediation has no name, so a stored one for the same spec that is rejected counts as a veto.
 	facts, err := r.readFacts(ctx, &v1alpha1.Remediation{Spec: spec})
 	return err == nil && grant.Decide(facts.Facts).Action == grant.Ensure
-}
-
-// gatherFacts reads what the decision depends on, and notes the account's current UID in the status.
-// The caches answer while nothing changes, but a new automatic grant needs the API server's own yes.
-func (c *remediationCase) gatherFacts(ctx context.Context) (grant.Facts, error) {
-	cached, err := c.readFacts(ctx, c.stored)
-	facts, spec := cached.Facts, c.stored.Spec
-	c.remediation.Status.ServiceAccountUID = cached.accountUID
-	c.lookAgainAt(cached.changesAt)
-	if err != nil || facts.Held == v1alpha1.ReasonAutomatic || grant.Decide(facts).Reason != v1alpha1.ReasonAutomatic {
-		return facts, err
-	}
-	confirmed, err := c.live.Reviewer().Allows(ctx, spec.ServiceAccount, grant.Equivalent(spec))
-	if !confirmed {
-		facts.Safety = grant.Assess(spec, false, false)
-		c.askAgainLater(c.stored.CreationTimestamp.Time)
-	}
-	return facts, err
 }

@@ -37,7 +37,7 @@ type reconciler struct {
 	leadingSince func() time.Time
 }
 
-// busyController is for the kinds that come in bursts.
+// busyController returns the options for a kind whose objects come in bursts.
 func busyController(workers int) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
@@ -89,7 +89,7 @@ func request(name string) reconcile.Request {
 	return reconcile.Request{NamespacedName: client.ObjectKey{Name: name}}
 }
 
-// result retries quietly after losing a race with another writer.
+// result turns a wait and an error into Reconcile's result. A conflict is retried without being logged.
 func result(after time.Duration, err error) (reconcile.Result, error) {
 	switch {
 	case apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err):

@@ -39,8 +39,8 @@ func newOwnPermission(ctx context.Context, live *cluster.Live) (ownPermission, e
 
 func (p ownPermission) held() bool {
 	bind := access.Request{Verbs: []string{"create"}, GroupResource: v1alpha1.GroupResource{Group: rbacv1.GroupName, Resource: "rolebindings"}}
-	ceiling := access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")
-	return p.index.AllowsSubjects(p.subjects, bind) && p.index.AllowsSubjects(p.subjects, ceiling)
+	finalizeAll := access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")
+	return p.index.AllowsSubjects(p.subjects, bind) && p.index.AllowsSubjects(p.subjects, finalizeAll)
 }
 
 // onChange has listener called when the permission comes or goes.

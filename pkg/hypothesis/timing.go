@@ -14,9 +14,9 @@ const (
 	longestBackOff = 20 * time.Minute
 )
 
-// Timing holds the delays that blur when a refusal happened.
+// Timing holds the delays that make it uncertain when a refusal happened.
 type Timing struct {
-	// Settle is how long after a permission is allowed a refusal proves nothing.
+	// Settle is the settle time: for this long after a permission is allowed, a refusal proves nothing.
 	Settle time.Duration
 	// Batch is how long repeats of a refusal may go unwritten.
 	Batch time.Duration
@@ -29,8 +29,8 @@ type Timing struct {
 // retries reports whether the operator has been seen to come back to the child after a pause.
 func retries(seen v1alpha1.Sightings) bool { return seen.LastSeen.Sub(seen.FirstSeen.Time) >= retryGap }
 
-// repeats is retries, or a quick run of attempts such as the start of a back-off. Some operators
-// give up after such a run.
+// repeats reports whether the operator retries, or has made a quick run of attempts, as at the start of a
+// back-off. That is weaker than retries: some operators give up after such a run.
 func repeats(seen v1alpha1.Sightings) bool {
 	return retries(seen) || seen.Count >= 3
 }
@@ -54,7 +54,7 @@ func wasStillTrying(seen v1alpha1.Sightings, at time.Time) bool {
 // A confirmed guess is never withdrawn, so this waits for several attempts' time.
 func (s *step) stoppedWith(seen v1alpha1.Sightings, at time.Time) bool {
 	return retries(seen) && wasStillTrying(seen, at) && !seen.LastSeen.After(at.Add(retryGap)) &&
-		s.hasCome(latest(at, s.ListeningSince).Add(s.Settle+s.Batch+s.Stall+4*interval(seen)))
+		s.isDue(latest(at, s.ListeningSince).Add(s.Settle+s.Batch+s.Stall+4*interval(seen)))
 }
 
 func latest(first time.Time, more ...time.Time) time.Time {
