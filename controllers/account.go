@@ -48,7 +48,8 @@ func setupAccounts(ctx context.Context, mgr manager.Manager, shared reconciler) 
 	}
 	// A worker spends its time waiting for lookups, and accounts whose lookups hang must leave some for the rest.
 	return builder.ControllerManagedBy(mgr).Named("denial").
-		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Denial{}, handler.TypedEnqueueRequestsFromMapFunc(requester),
+		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Denial{},
+			handler.TypedEnqueueRequestsFromMapFunc(requester),
 			predicate.TypedGenerationChangedPredicate[*v1alpha1.Denial]{})).
 		WatchesRawSource(ctrlsource.Kind(mgr.GetCache(), &v1alpha1.Remediation{}, remediationChanges())).
 		WithOptions(busyController(64)).
@@ -106,10 +107,11 @@ func (r *accountReconciler) Reconcile(ctx context.Context, req reconcile.Request
 func (r *accountReconciler) fetch(ctx context.Context, requester client.ObjectKey) (hypothesis.Account, error) {
 	var denials v1alpha1.DenialList
 	var remediations v1alpha1.RemediationList
-	if err := r.client.List(ctx, &denials, client.MatchingFields{byRequester: requester.String()}, client.UnsafeDisableDeepCopy); err != nil {
+	ofRequester := client.MatchingFields{byRequester: requester.String()}
+	if err := r.client.List(ctx, &denials, ofRequester, noCopy); err != nil {
 		return hypothesis.Account{}, err
 	}
-	if err := r.client.List(ctx, &remediations, ofAccount(access.Account(requester)), client.UnsafeDisableDeepCopy); err != nil {
+	if err := r.client.List(ctx, &remediations, ofAccount(access.Account(requester)), noCopy); err != nil {
 		return hypothesis.Account{}, err
 	}
 	slices.SortFunc(denials.Items, func(a, b v1alpha1.Denial) int { return cmp.Compare(a.Name, b.Name) })

@@ -17,10 +17,13 @@ import (
 )
 
 // write carries out a plan in its order. It returns how soon to try again because a limit was reached, or zero.
-func (r *accountReconciler) write(ctx context.Context, account hypothesis.Account, plan hypothesis.Plan) (time.Duration, error) {
+func (r *accountReconciler) write(
+	ctx context.Context, account hypothesis.Account, plan hypothesis.Plan,
+) (time.Duration, error) {
 	metrics.Drop(metrics.Remediations, plan.NamesDropped)
 	// The findings assume these updates, so none is written if an update fails.
-	if err := forEach(plan.Update, func(changed *v1alpha1.Remediation) error { return r.client.Update(ctx, changed) }); err != nil {
+	err := forEach(plan.Update, func(changed *v1alpha1.Remediation) error { return r.client.Update(ctx, changed) })
+	if err != nil {
 		return 0, err
 	}
 	createErr := forEach(plan.Create, func(wanted *v1alpha1.Remediation) error { return r.create(ctx, wanted) })

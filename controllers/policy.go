@@ -24,7 +24,8 @@ type policyReconciler struct {
 
 func setupPolicy(mgr manager.Manager, shared reconciler) error {
 	r := &policyReconciler{shared}
-	return builder.ControllerManagedBy(mgr).For(&v1alpha1.RemediationPolicy{}).WatchesRawSource(source.Func(r.viewChanges)).Complete(r)
+	return builder.ControllerManagedBy(mgr).For(&v1alpha1.RemediationPolicy{}).
+		WatchesRawSource(source.Func(r.viewChanges)).Complete(r)
 }
 
 // viewChanges enqueues the policy when what its status reports changes. It also delays the reconciler's

@@ -57,7 +57,8 @@ func (c *remediationCase) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if fate := grant.IfOrphaned(c.stored, c.remediation.Status.ServiceAccountUID, facts.NamespaceMissing); fate != grant.NotOrphaned {
+	fate := grant.IfOrphaned(c.stored, c.remediation.Status.ServiceAccountUID, facts.NamespaceMissing)
+	if fate != grant.NotOrphaned {
 		return c.handleOrphan(ctx, fate, facts)
 	}
 	decision, err := c.carryOut(ctx, facts)
@@ -120,7 +121,8 @@ func (c *remediationCase) writeStatus(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(c.stored.Status, c.remediation.Status) {
 		return nil
 	}
-	if err := c.client.Status().Patch(ctx, c.remediation, client.MergeFromWithOptions(c.stored, client.MergeFromWithOptimisticLock{})); err != nil {
+	patch := client.MergeFromWithOptions(c.stored, client.MergeFromWithOptimisticLock{})
+	if err := c.client.Status().Patch(ctx, c.remediation, patch); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	c.announce(ctx)

@@ -19,7 +19,8 @@ func (c *remediationCase) announce(ctx context.Context) {
 	if after.Verdict == v1alpha1.Disproved && before.Verdict != after.Verdict && !c.stored.IsWithdrawn() {
 		c.record(c.remediation, corev1.EventTypeWarning, string(after.Verdict), c.subject()+": "+after.NextStep)
 	}
-	if granted.Reason == "" || (before.State == after.State && earlier.Reason == granted.Reason && before.LapsedAt.Equal(after.LapsedAt)) {
+	if granted.Reason == "" ||
+		(before.State == after.State && earlier.Reason == granted.Reason && before.LapsedAt.Equal(after.LapsedAt)) {
 		return
 	}
 	eventType, reason, note := corev1.EventTypeNormal, string(after.State), granted.Message

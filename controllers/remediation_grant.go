@@ -104,7 +104,8 @@ func (c *remediationCase) ensureGrant(ctx context.Context, held bool) error {
 	if restored {
 		// Refusals from while it was broken say nothing about the guess.
 		c.remediation.Status.AllowedAt = nil
-		c.record(c.stored, corev1.EventTypeWarning, "Restored", "The grant was edited or deleted, and is restored. To remove it, reject the Remediation.")
+		c.record(c.stored, corev1.EventTypeWarning, "Restored",
+			"The grant was edited or deleted, and is restored. To remove it, reject the Remediation.")
 	}
 	return nil
 }
@@ -119,7 +120,8 @@ func (c *remediationCase) ensureObject(ctx context.Context, wanted client.Object
 	}
 	have, want := contentOf(found), contentOf(wanted)
 	switch {
-	case equality.Semantic.DeepEqual(have, want) && equality.Semantic.DeepEqual(found.GetOwnerReferences(), wanted.GetOwnerReferences()):
+	case equality.Semantic.DeepEqual(have, want) &&
+		equality.Semantic.DeepEqual(found.GetOwnerReferences(), wanted.GetOwnerReferences()):
 		return false, nil
 	case have.RoleRef != want.RoleRef:
 		// A roleRef is immutable.
@@ -181,7 +183,8 @@ func grantedBy(objects []client.Object) (spec v1alpha1.RemediationSpec) {
 		}
 		for _, rule := range found.Rules {
 			spec.Permission = v1alpha1.Permission{
-				Verb: strings.Join(rule.Verbs, ","), Group: strings.Join(rule.APIGroups, ","), Resource: strings.Join(rule.Resources, ","),
+				Verb: strings.Join(rule.Verbs, ","), Group: strings.Join(rule.APIGroups, ","),
+				Resource: strings.Join(rule.Resources, ","),
 			}
 		}
 	}

@@ -35,13 +35,15 @@ func (c *remediationCase) restartIfStuck(ctx context.Context, recovery hypothesi
 		if err != nil {
 			return err
 		}
-		status.Restart = restart.Choose(c.remediation, pods, c.platform.OwnsNamespace(account.Namespace), status.AllowedAt.Time, c.now())
+		status.Restart = restart.Choose(c.remediation, pods, c.platform.OwnsNamespace(account.Namespace),
+			status.AllowedAt.Time, c.now())
 		c.wait = time.Millisecond
 	case restart.EvictPods:
 		c.evict(ctx)
 		c.wait = sooner(c.wait, after)
 	case restart.CallOff:
-		status.Restart.State, status.Restart.Message = v1alpha1.RestartSkipped, "The restart was called off, as it is no longer wanted."
+		status.Restart.State = v1alpha1.RestartSkipped
+		status.Restart.Message = "The restart was called off, as it is no longer wanted."
 	}
 	return nil
 }
@@ -63,12 +65,14 @@ func (c *remediationCase) refusedPods(ctx context.Context) (pods []corev1.Pod, _
 func (c *remediationCase) evict(ctx context.Context) {
 	status, namespace := &c.remediation.Status, c.stored.Spec.ServiceAccount.Namespace
 	eviction := access.Request{
-		Verbs: []string{"create"}, GroupResource: v1alpha1.GroupResource{Resource: "pods"}, Subresource: "eviction", Namespace: namespace,
+		Verbs: []string{"create"}, GroupResource: v1alpha1.GroupResource{Resource: "pods"},
+		Subresource: "eviction", Namespace: namespace,
 	}
 	if c.permission.index.AllowsSubjects(c.permission.subjects, eviction) {
 		status.Restart = restart.Evict(ctx, c.client, namespace, status.Restart)
 		return
 	}
 	status.Restart.State = v1alpha1.RestartWaiting
-	status.Restart.Message = fmt.Sprintf("ownerfix may not evict pods in %s. A cluster-admin allows that with: oc ownerfix setup --restart", namespace)
+	status.Restart.Message = fmt.Sprintf(
+		"ownerfix may not evict pods in %s. A cluster-admin allows that with: oc ownerfix setup --restart", namespace)
 }

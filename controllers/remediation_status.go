@@ -13,12 +13,12 @@ import (
 // the sightings that tell whether the Remediation has helped.
 func (c *remediationCase) gatherEvidence(ctx context.Context) (refusals []v1alpha1.Sightings, _ error) {
 	var denials v1alpha1.DenialList
-	if err := c.live.Cache().List(ctx, &denials, client.MatchingFields{byReferenced: c.stored.Name}, client.UnsafeDisableDeepCopy); err != nil {
+	if err := c.live.Cache().List(ctx, &denials, client.MatchingFields{byReferenced: c.stored.Name}, noCopy); err != nil {
 		return nil, err
 	}
 	for _, evidence := range c.stored.Status.Evidence {
 		var named v1alpha1.Denial
-		if err := c.live.Cache().Get(ctx, client.ObjectKey{Name: evidence.Denial}, &named, client.UnsafeDisableDeepCopy); err == nil {
+		if err := c.live.Cache().Get(ctx, client.ObjectKey{Name: evidence.Denial}, &named, noCopy); err == nil {
 			denials.Items = append(denials.Items, named)
 		} else if client.IgnoreNotFound(err) != nil {
 			return nil, err

@@ -24,39 +24,51 @@ type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 
 // setupRemediations watches everything that grant.Facts is made of.
 func setupRemediations(mgr manager.Manager, shared reconciler) error {
-	r := &remediationReconciler{reconciler: shared, installers: &installer.Finder{Live: shared.live, Client: shared.client, Clock: shared.clock}}
-	specChanged := builder.WithPredicates(predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))
+	r := &remediationReconciler{
+		reconciler: shared, installers: &installer.Finder{Live: shared.live, Client: shared.client, Clock: shared.clock},
+	}
+	specChanged := builder.WithPredicates(
+		predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))
+	all := func(ctx context.Context, _ client.Object) []reconcile.Request { return r.matching(ctx) }
+	inNamespace := func(ctx context.Context, namespace client.Object) []reconcile.Request {
+		return r.matching(ctx, client.MatchingFields{byNamespace: namespace.GetName()})
+	}
+	forAccount := func(ctx context.Context, account client.Object) []reconcile.Request {
+		return r.matching(ctx, ofAccount(access.Account(client.ObjectKeyFromObject(account))))
+	}
 	b := builder.ControllerManagedBy(mgr).
 		For(&v1alpha1.Remediation{}, specChanged).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Remediation{}, handler.TypedEnqueueRequestsFromMapFunc(r.vetoedBy),
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Remediation{},
+			handler.TypedEnqueueRequestsFromMapFunc(r.vetoedBy),
 			predicate.TypedGenerationChangedPredicate[*v1alpha1.Remediation]{})).
-		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Denial{}, handler.TypedEnqueueRequestsFromMapFunc(namedIn),
-			predicate.TypedFuncs[*v1alpha1.Denial]{UpdateFunc: func(e event.TypedUpdateEvent[*v1alpha1.Denial]) bool {
-				return e.ObjectOld.Generation != e.ObjectNew.Generation ||
-					!slices.Equal(referencedNames(e.ObjectOld), referencedNames(e.ObjectNew)) || e.ObjectOld.Status.State != e.ObjectNew.Status.State
-			}})).
-		Watches(&v1alpha1.RemediationPolicy{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, _ client.Object) []reconcile.Request {
-			return r.matching(ctx)
-		}), specChanged).
-		Watches(cluster.NamespaceMetadata(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, namespace client.Object) []reconcile.Request {
-			return r.matching(ctx, client.MatchingFields{byNamespace: namespace.GetName()})
-		})).
-		Watches(cluster.AccountMetadata(), handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, object client.Object) []reconcile.Request {
-			return r.matching(ctx, ofAccount(access.Account(client.ObjectKeyFromObject(object))))
-		})).
+		WatchesRawSource(source.Kind(mgr.GetCache(), &v1alpha1.Denial{},
+			handler.TypedEnqueueRequestsFromMapFunc(namedIn),
+			predicate.TypedFuncs[*v1alpha1.Denial]{UpdateFunc: mattersToRemediations})).
+		Watches(&v1alpha1.RemediationPolicy{}, handler.EnqueueRequestsFromMapFunc(all), specChanged).
+		Watches(cluster.NamespaceMetadata(), handler.EnqueueRequestsFromMapFunc(inNamespace)).
+		Watches(cluster.AccountMetadata(), handler.EnqueueRequestsFromMapFunc(forAccount)).
 		WatchesRawSource(source.Func(r.viewChanges))
 	for _, kind := range cluster.RBACKinds() {
 		// This also sweeps orphans: a grant whose Remediation is gone is reconciled, and so removed.
-		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(func(_ context.Context, object client.Object) (requests []reconcile.Request) {
-			for _, name := range grantedFor(object) {
-				requests = append(requests, request(name))
-			}
-			return requests
-		}))
+		b = b.Watches(kind, handler.EnqueueRequestsFromMapFunc(remediationOfGrant))
 	}
 	// Workers mostly wait: the API server's escalation check can hold each RBAC write for 100 ms,
 	// until its cache is known to be current, and concurrent writes share that wait.
 	return b.WithOptions(busyController(64)).Complete(r)
+}
+
+// mattersToRemediations reports whether a Denial has a new refusal, a new state or other Remediations.
+func mattersToRemediations(e event.TypedUpdateEvent[*v1alpha1.Denial]) bool {
+	before, after := e.ObjectOld, e.ObjectNew
+	return before.Generation != after.Generation || before.Status.State != after.Status.State ||
+		!slices.Equal(referencedNames(before), referencedNames(after))
+}
+
+func remediationOfGrant(_ context.Context, roleOrBinding client.Object) (requests []reconcile.Request) {
+	for _, name := range grantedFor(roleOrBinding) {
+		requests = append(requests, request(name))
+	}
+	return requests
 }
 
 // viewChanges enqueues the Remediations that a change to the access index, the kinds or the platform affects.

@@ -69,7 +69,8 @@ func NewManager(ctx context.Context, config *rest.Config, base manager.Options, 
 	if err != nil {
 		return nil, err
 	}
-	base.Metrics.TLSOpts = append(base.Metrics.TLSOpts, openshift.ServingCertificate(base.Metrics.CertDir), platform.FollowTLSProfile)
+	base.Metrics.TLSOpts = append(base.Metrics.TLSOpts, openshift.ServingCertificate(base.Metrics.CertDir),
+		platform.FollowTLSProfile)
 	options.Witness.TLS = append(options.Witness.TLS, platform.FollowTLSProfile)
 	mgr, err := manager.New(config, base)
 	if err != nil {
@@ -84,7 +85,10 @@ func NewManager(ctx context.Context, config *rest.Config, base manager.Options, 
 	if err != nil {
 		return nil, err
 	}
-	shared := reconciler{client: mgr.GetClient(), live: live, platform: platform, events: mgr.GetEventRecorder("ownerfix"), clock: now, options: options}
+	shared := reconciler{
+		client: mgr.GetClient(), live: live, platform: platform, events: mgr.GetEventRecorder("ownerfix"),
+		clock: now, options: options,
+	}
 	shared.leadingSince = sync.OnceValue(now.Now)
 	if shared.permission, err = newOwnPermission(ctx, live); err != nil {
 		return nil, err

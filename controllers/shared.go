@@ -23,6 +23,9 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/source/witness"
 )
 
+// noCopy has a read return the cache's own objects, which must then not be changed.
+const noCopy = client.UnsafeDisableDeepCopy
+
 // reconciler is what every reconciler has.
 type reconciler struct {
 	client     client.Client
@@ -42,7 +45,8 @@ func busyController(workers int) controller.Options {
 	return controller.Options{
 		MaxConcurrentReconciles: workers,
 		ReconciliationTimeout:   time.Minute,
-		RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](20*time.Millisecond, 30*time.Second),
+		RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](
+			20*time.Millisecond, 30*time.Second),
 	}
 }
 
@@ -57,7 +61,8 @@ func (r reconciler) record(object runtime.Object, eventType, reason, note string
 // logDecision writes the audit trail's one line for a decision.
 func logDecision(ctx context.Context, message string, spec v1alpha1.RemediationSpec, reason string) {
 	// The reconciler's own logger has a "namespace" already, the empty one of a cluster-scoped object.
-	log.Log.WithName("decision").Info(message, "account", spec.ServiceAccount.String(), "permission", spec.Permission.String(),
+	log.Log.WithName("decision").Info(message,
+		"account", spec.ServiceAccount.String(), "permission", spec.Permission.String(),
 		"namespace", spec.Namespace, "reason", reason, "reconcileID", controller.ReconcileIDFromContext(ctx))
 }
 
@@ -68,9 +73,11 @@ func (r reconciler) timing() hypothesis.Timing {
 }
 
 // requests lists cached objects by an index, for a watch to enqueue.
-func (r reconciler) requests(ctx context.Context, list client.ObjectList, options ...client.ListOption) []reconcile.Request {
+func (r reconciler) requests(
+	ctx context.Context, list client.ObjectList, options ...client.ListOption,
+) []reconcile.Request {
 	var requests []reconcile.Request
-	err := r.live.Cache().List(ctx, list, append(options, client.UnsafeDisableDeepCopy)...)
+	err := r.live.Cache().List(ctx, list, append(options, noCopy)...)
 	if err == nil {
 		err = meta.EachListItem(list, func(item runtime.Object) error {
 			if object, ok := item.(client.Object); ok {
@@ -107,4 +114,11 @@ func sooner(a, b time.Duration) time.Duration {
 		return b
 	}
 	return a
+}
+
+func conditionStatus(holds bool) metav1.ConditionStatus {
+	if holds {
+		return metav1.ConditionTrue
+	}
+	return metav1.ConditionFalse
 }

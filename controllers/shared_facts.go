@@ -58,7 +58,7 @@ func (r reconciler) readFacts(ctx context.Context, remediation *v1alpha1.Remedia
 	facts.AccountMissing, facts.accountUID = account.UID == "", account.UID
 
 	var rejected v1alpha1.RemediationList
-	err := r.live.Cache().List(ctx, &rejected, client.MatchingFields{byRejectedAccount: spec.ServiceAccount.String()}, client.UnsafeDisableDeepCopy)
+	err := r.live.Cache().List(ctx, &rejected, client.MatchingFields{byRejectedAccount: spec.ServiceAccount.String()}, noCopy)
 	facts.ReadVetoes(remediation.Name, rejected.Items)
 	return facts, err
 }
@@ -67,7 +67,7 @@ func (r reconciler) readFacts(ctx context.Context, remediation *v1alpha1.Remedia
 // caches and the last attempt tell.
 func (r reconciler) wouldGrant(ctx context.Context, spec v1alpha1.RemediationSpec) bool {
 	var stored v1alpha1.RemediationList
-	err := r.live.Cache().List(ctx, &stored, client.MatchingFields{byIdentity: grant.RemediationName(spec)}, client.UnsafeDisableDeepCopy)
+	err := r.live.Cache().List(ctx, &stored, client.MatchingFields{byIdentity: grant.RemediationName(spec)}, noCopy)
 	if err != nil || slices.ContainsFunc(stored.Items, func(earlier v1alpha1.Remediation) bool {
 		return earlier.Status.Condition(v1alpha1.ConditionGranted).Reason == v1alpha1.ReasonWriteRefused
 	}) {

@@ -63,7 +63,9 @@ func addIndexes(ctx context.Context, indexer client.FieldIndexer) error {
 	return errors.Join(errs...)
 }
 
-func index[T client.Object](ctx context.Context, indexer client.FieldIndexer, kind T, name string, keys func(T) []string) error {
+func index[T client.Object](
+	ctx context.Context, indexer client.FieldIndexer, kind T, name string, keys func(T) []string,
+) error {
 	return indexer.IndexField(ctx, kind, name, func(object client.Object) []string {
 		if typed, ok := object.(T); ok {
 			return keys(typed)

@@ -26,7 +26,8 @@ type ownPermission struct {
 }
 
 func newOwnPermission(ctx context.Context, live *cluster.Live) (ownPermission, error) {
-	self, err := live.Clientset.AuthenticationV1().SelfSubjectReviews().Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
+	self, err := live.Clientset.AuthenticationV1().SelfSubjectReviews().Create(ctx,
+		&authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	if err != nil {
 		return ownPermission{}, fmt.Errorf("asking which user ownerfix is: %w", err)
 	}
@@ -38,7 +39,9 @@ func newOwnPermission(ctx context.Context, live *cluster.Live) (ownPermission, e
 }
 
 func (p ownPermission) held() bool {
-	bind := access.Request{Verbs: []string{"create"}, GroupResource: v1alpha1.GroupResource{Group: rbacv1.GroupName, Resource: "rolebindings"}}
+	bind := access.Request{
+		Verbs: []string{"create"}, GroupResource: v1alpha1.GroupResource{Group: rbacv1.GroupName, Resource: "rolebindings"},
+	}
 	finalizeAll := access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")
 	return p.index.AllowsSubjects(p.subjects, bind) && p.index.AllowsSubjects(p.subjects, finalizeAll)
 }

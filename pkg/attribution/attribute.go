@@ -36,7 +36,8 @@ func (a Attributor) Attribute(
 	}
 	switch {
 	case spec.Variant == v1alpha1.VariantUnknownOwnerKind:
-		finding.State, finding.Evidence = v1alpha1.DenialReported, explainUnknownOwner(a.Cluster.Kinds(), child.UnknownOwner)
+		finding.State = v1alpha1.DenialReported
+		finding.Evidence = explainUnknownOwner(a.Cluster.Kinds(), child.UnknownOwner)
 	case spec.User != "":
 		finding.State, finding.Owners = v1alpha1.DenialReported, child.Owners
 		finding.Evidence = "A user was refused, and ownerfix grants to ServiceAccounts only."
@@ -63,7 +64,8 @@ func (a Attributor) Remediations(spec *v1alpha1.DenialSpec, finding *v1alpha1.Fi
 	account := *spec.ServiceAccount
 	if spec.Variant == v1alpha1.VariantDelete {
 		return []v1alpha1.RemediationSpec{{
-			ServiceAccount: account, Namespace: finding.Namespace, Permission: grant.Delete(spec.ChildResource, finding.Child),
+			ServiceAccount: account, Namespace: finding.Namespace,
+			Permission: grant.Delete(spec.ChildResource, finding.Child),
 		}}
 	}
 	specs := make([]v1alpha1.RemediationSpec, len(finding.Owners))

@@ -16,7 +16,9 @@ import (
 )
 
 // conclude returns the finding for a line, and it in short: the grants that it calls for, or its state.
-func conclude(t *testing.T, w *world, scope v1alpha1.GrantScope, line string, disproved ...v1alpha1.Guess) (v1alpha1.Finding, string) {
+func conclude(
+	t *testing.T, w *world, scope v1alpha1.GrantScope, line string, disproved ...v1alpha1.Guess,
+) (v1alpha1.Finding, string) {
 	t.Helper()
 	spec, err := attribution.Identify(w, logged(t, line))
 	require.NoError(t, err)
@@ -37,26 +39,66 @@ func TestTheStrongestEvidenceWins(t *testing.T) {
 		objects         []string
 		line, want      string
 	}{
-		"a named kind with an object beats a longer name": {usual, "", []string{"Widget shop/a", "Gadget shop/a-web"}, `kind=Widget ns=shop services "a-web"`, "widgets@shop"},
-		"an object beats a named kind without one":        {usual, "", []string{"Gadget shop/a"}, `kind=Widget ns=shop services "a-web"`, "gadgets@shop"},
-		"the longer name wins":                            {usual, "", []string{"Widget shop/a", "Gadget shop/b-c"}, `ns=shop services "a-b-c-web"`, "gadgets@shop"},
-		"a name in the line counts":                       {usual, "", []string{"Gadget shop/x"}, `sync shop/x: services "web"`, "gadgets@shop"},
-		"a generated suffix hides nothing":                {usual, "", []string{"Gadget shop/nightly"}, `ns=shop services "nightlyx7k2p"`, "gadgets@shop"},
-		"a named kind is enough":                          {usual, "", nil, `kind=Gadget ns=shop services "web"`, "gadgets@shop"},
-		"so is the only custom kind":                      {"widgets services deployments", "", nil, `ns=shop services "web"`, "widgets@shop"},
-		"no evidence is ambiguous":                        {usual, "", nil, `ns=shop services "web"`, "Ambiguous"},
-		"status alone is no evidence":                     {usual, "widgets/status", nil, `ns=shop services "web"`, "Ambiguous"},
-		"a tie is ambiguous":                              {usual, "", []string{"Widget shop/a", "Gadget shop/a"}, `ns=shop services "a"`, "Ambiguous"},
-		"status breaks a tie":                             {usual, "gadgets/status", []string{"Widget shop/a", "Gadget shop/a"}, `ns=shop services "a"`, "gadgets@shop"},
-		"a kind that it can finalize is out":              {usual, "widgets/finalizers", []string{"Widget shop/a"}, `kind=Widget ns=shop services "a"`, "gadgets@shop"},
-		"a kind that it cannot read is out":               {usual, "", []string{"Gizmo shop/a"}, `kind=Gizmo ns=shop services "a"`, "Ambiguous"},
-		"a child is not its own owner":                    {usual, "", []string{"Widget shop/a-b", "Gadget shop/a"}, `kind=Widget name=a-b ns=shop widgets.example.com "a-b"`, "gadgets@shop"},
-		"but its kind can be":                             {usual, "", []string{"Widget shop/a"}, `ns=shop widgets.example.com "a-b"`, "widgets@shop"},
-		"a cluster-scoped child has such an owner":        {"widgets fleets namespaces", "", []string{"Widget /a"}, `kind=Widget namespaces "a"`, "fleets@*"},
-		"a cluster-scoped owner needs no namespace":       {usual + " fleets", "", []string{"Fleet /a"}, `services "a"`, "fleets@*"},
-		"its own node needs no reading":                   {"services", "", []string{"Node /node1"}, `ns=shop services "agent-node1"`, "nodes@*"},
-		"an owner found beside the pod gives a namespace": {usual, "", []string{"Widget ops/a"}, `services "a"`, "widgets@ops"},
-		"otherwise the namespace stays unknown":           {usual, "", []string{"Widget shop/a"}, `kind=Widget services "a"`, "Ambiguous"},
+		"a named kind with an object beats a longer name": {
+			usual, "", []string{"Widget shop/a", "Gadget shop/a-web"}, `kind=Widget ns=shop services "a-web"`,
+			"widgets@shop",
+		},
+		"an object beats a named kind without one": {
+			usual, "", []string{"Gadget shop/a"}, `kind=Widget ns=shop services "a-web"`, "gadgets@shop",
+		},
+		"the longer name wins": {
+			usual, "", []string{"Widget shop/a", "Gadget shop/b-c"}, `ns=shop services "a-b-c-web"`, "gadgets@shop",
+		},
+		"a name in the line counts": {
+			usual, "", []string{"Gadget shop/x"}, `sync shop/x: services "web"`, "gadgets@shop",
+		},
+		"a generated suffix hides nothing": {
+			usual, "", []string{"Gadget shop/nightly"}, `ns=shop services "nightlyx7k2p"`, "gadgets@shop",
+		},
+		"a named kind is enough": {
+			usual, "", nil, `kind=Gadget ns=shop services "web"`, "gadgets@shop",
+		},
+		"so is the only custom kind": {
+			"widgets services deployments", "", nil, `ns=shop services "web"`, "widgets@shop",
+		},
+		"no evidence is ambiguous": {usual, "", nil, `ns=shop services "web"`, "Ambiguous"},
+		"status alone is no evidence": {
+			usual, "widgets/status", nil, `ns=shop services "web"`, "Ambiguous",
+		},
+		"a tie is ambiguous": {
+			usual, "", []string{"Widget shop/a", "Gadget shop/a"}, `ns=shop services "a"`, "Ambiguous",
+		},
+		"status breaks a tie": {
+			usual, "gadgets/status", []string{"Widget shop/a", "Gadget shop/a"}, `ns=shop services "a"`, "gadgets@shop",
+		},
+		"a kind that it can finalize is out": {
+			usual, "widgets/finalizers", []string{"Widget shop/a"}, `kind=Widget ns=shop services "a"`, "gadgets@shop",
+		},
+		"a kind that it cannot read is out": {
+			usual, "", []string{"Gizmo shop/a"}, `kind=Gizmo ns=shop services "a"`, "Ambiguous",
+		},
+		"a child is not its own owner": {
+			usual, "", []string{"Widget shop/a-b", "Gadget shop/a"},
+			`kind=Widget name=a-b ns=shop widgets.example.com "a-b"`, "gadgets@shop",
+		},
+		"but its kind can be": {
+			usual, "", []string{"Widget shop/a"}, `ns=shop widgets.example.com "a-b"`, "widgets@shop",
+		},
+		"a cluster-scoped child has such an owner": {
+			"widgets fleets namespaces", "", []string{"Widget /a"}, `kind=Widget namespaces "a"`, "fleets@*",
+		},
+		"a cluster-scoped owner needs no namespace": {
+			usual + " fleets", "", []string{"Fleet /a"}, `services "a"`, "fleets@*",
+		},
+		"its own node needs no reading": {
+			"services", "", []string{"Node /node1"}, `ns=shop services "agent-node1"`, "nodes@*",
+		},
+		"an owner found beside the pod gives a namespace": {
+			usual, "", []string{"Widget ops/a"}, `services "a"`, "widgets@ops",
+		},
+		"otherwise the namespace stays unknown": {
+			usual, "", []string{"Widget shop/a"}, `kind=Widget services "a"`, "Ambiguous",
+		},
 	} {
 		w := newWorld(tc.objects...)
 		w.allow(operator, "", "get create update", tc.writes)
@@ -72,25 +114,55 @@ func TestChanceMatchesAndFurtherEvidence(t *testing.T) {
 		objects       []string
 		line, want    string
 	}{
-		"the operator's namespace in the child's name": {"services", "plans namespaces", []string{"Namespace /ops"}, `services "ops-users"`, "plans@*"},
-		"a built-in object against an unseen kind":     {"notes services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "notes@shop"},
-		"a built-in object against a reconciled kind":  {"widgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "widgets@shop"},
-		"a built-in object against several":            {"widgets gadgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "Ambiguous"},
-		"a built-in object alone":                      {"services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "services@shop"},
+		"the operator's namespace in the child's name": {
+			"services", "plans namespaces", []string{"Namespace /ops"}, `services "ops-users"`, "plans@*",
+		},
+		"a built-in object against an unseen kind": {
+			"notes services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "notes@shop",
+		},
+		"a built-in object against a reconciled kind": {
+			"widgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "widgets@shop",
+		},
+		"a built-in object against several": {
+			"widgets gadgets services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "Ambiguous",
+		},
+		"a built-in object alone": {
+			"services", "", []string{"Service shop/a"}, `ns=shop services "a-b"`, "services@shop",
+		},
 		"a named sibling of the same name": {
-			"widgets deployments services", "", []string{"Widget shop/a", "Deployment shop/a"}, `Deployment ns=shop services "a"`, "widgets@shop",
+			"widgets deployments services", "", []string{"Widget shop/a", "Deployment shop/a"},
+			`Deployment ns=shop services "a"`, "widgets@shop",
 		},
 		"a named built-in object with a longer name": {
-			"widgets pods services", "", []string{"Widget shop/a", "Pod shop/a-0"}, `kind=Pod ns=shop services "a-0"`, "pods@shop",
+			"widgets pods services", "", []string{"Widget shop/a", "Pod shop/a-0"},
+			`kind=Pod ns=shop services "a-0"`, "pods@shop",
 		},
-		"a singleton":                   {"widgets gadgets services", "fleets", []string{"Fleet /cluster", "Widget shop/a"}, `ns=shop services "a-cluster"`, "widgets@shop"},
-		"a singleton and nothing else":  {"widgets services", "fleets", []string{"Fleet /cluster"}, `ns=shop services "x-cluster"`, "widgets@shop"},
-		"a singleton that is named":     {"widgets services", "fleets", []string{"Fleet /cluster"}, `kind=Fleet ns=shop services "x-cluster"`, "fleets@*"},
-		"not looked up is not absent":   {"notes widgets services", "", []string{"Widget shop/a"}, `kind=Note name=a ns=shop services "a"`, "notes@shop"},
-		"the line before":               {"widgets gadgets services", "", []string{"Gadget shop/x"}, "syncing shop/x\nservices \"web\"", "gadgets@shop"},
-		"a kind on the line before":     {"widgets notes services", "", nil, "starting on Note\nns=shop services \"web\"", "notes@shop"},
-		"the refusal's own line first":  {"widgets gadgets services", "", []string{"Gadget shop/x"}, "syncing shop/x\nkind=Widget ns=shop services \"web\"", "widgets@shop"},
-		"a namespace in brackets":       {"widgets gadgets services", "", []string{"Gadget shop/x"}, `[shop:x] services "web"`, "gadgets@shop"},
+		"a singleton": {
+			"widgets gadgets services", "fleets", []string{"Fleet /cluster", "Widget shop/a"},
+			`ns=shop services "a-cluster"`, "widgets@shop",
+		},
+		"a singleton and nothing else": {
+			"widgets services", "fleets", []string{"Fleet /cluster"}, `ns=shop services "x-cluster"`, "widgets@shop",
+		},
+		"a singleton that is named": {
+			"widgets services", "fleets", []string{"Fleet /cluster"}, `kind=Fleet ns=shop services "x-cluster"`, "fleets@*",
+		},
+		"not looked up is not absent": {
+			"notes widgets services", "", []string{"Widget shop/a"}, `kind=Note name=a ns=shop services "a"`, "notes@shop",
+		},
+		"the line before": {
+			"widgets gadgets services", "", []string{"Gadget shop/x"}, "syncing shop/x\nservices \"web\"", "gadgets@shop",
+		},
+		"a kind on the line before": {
+			"widgets notes services", "", nil, "starting on Note\nns=shop services \"web\"", "notes@shop",
+		},
+		"the refusal's own line first": {
+			"widgets gadgets services", "", []string{"Gadget shop/x"},
+			"syncing shop/x\nkind=Widget ns=shop services \"web\"", "widgets@shop",
+		},
+		"a namespace in brackets": {
+			"widgets gadgets services", "", []string{"Gadget shop/x"}, `[shop:x] services "web"`, "gadgets@shop",
+		},
 		"one that holds no such object": {"widgets services", "", nil, `[shop] services "web"`, "Ambiguous"},
 	} {
 		w := newWorld(tc.objects...)
@@ -112,7 +184,9 @@ func TestSomeCandidatesAreNone(t *testing.T) {
 	for _, candidate := range finding.Candidates {
 		listed = append(listed, candidate.Resource+": "+candidate.Evidence)
 	}
-	assert.Equal(t, []string{"gadgets: The account writes this custom kind.", "widgets: The account writes this custom kind."}, listed)
+	assert.Equal(t, []string{
+		"gadgets: The account writes this custom kind.", "widgets: The account writes this custom kind.",
+	}, listed)
 }
 
 func TestAFailedLookupIsNamedAndTheRestGoesOn(t *testing.T) {
@@ -140,7 +214,8 @@ func TestAccountScope(t *testing.T) {
 	w.allow(operator, "", "get", "gadgets")
 	w.allow(operator, "shop", "update", "gadgets")
 	for line, want := range map[string]string{
-		`kind=Widget ns=shop services "a"`: "widgets@*", `kind=Widget services "a"`: "widgets@*", `kind=Gadget ns=shop services "a"`: "gadgets@shop",
+		`kind=Widget ns=shop services "a"`: "widgets@*", `kind=Widget services "a"`: "widgets@*",
+		`kind=Gadget ns=shop services "a"`: "gadgets@shop",
 	} {
 		_, got := conclude(t, w, v1alpha1.ScopeAccount, line)
 		assert.Equal(t, want, got, line)
@@ -173,7 +248,8 @@ func TestAPermissionGainedSinceDoesNotShiftTheBlame(t *testing.T) {
 	} {
 		w := newWorld("Widget shop/a")
 		w.allow(operator, "", "get create", "widgets gadgets services")
-		w.bind(metav1.ObjectMeta{Name: tc.name, CreationTimestamp: metav1.NewTime(refusedAt.Add(tc.after))}, operator, "update", "widgets/finalizers")
+		w.bind(metav1.ObjectMeta{Name: tc.name, CreationTimestamp: metav1.NewTime(refusedAt.Add(tc.after))},
+			operator, "update", "widgets/finalizers")
 		_, got := conclude(t, w, "", `kind=Widget ns=shop services "a"`)
 		assert.Equal(t, tc.want, got, tc)
 	}

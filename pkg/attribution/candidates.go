@@ -93,7 +93,8 @@ func (q *search) candidates(ctx context.Context) []*candidate {
 		may := func(subresource, name string, verbs ...string) bool {
 			return slices.ContainsFunc(consulted, func(namespace string) bool {
 				return index.AllowsOwn(q.account, access.Request{
-					Verbs: verbs, GroupResource: kind.GroupResource, Subresource: subresource, Namespace: kind.Scope(namespace), Name: name,
+					Verbs: verbs, GroupResource: kind.GroupResource, Subresource: subresource,
+					Namespace: kind.Scope(namespace), Name: name,
 				})
 			})
 		}
@@ -104,11 +105,13 @@ func (q *search) candidates(ctx context.Context) []*candidate {
 		}
 		c := &candidate{
 			Kind: kind, ownPart: role, byNameOnly: !knownAnyway && !may("", "", "get", "list", "watch"),
-			writesStatus: may("status", "", "update", "patch"), changes: may("", "", "update", "patch"), watches: may("", "", "list", "watch"),
+			writesStatus: may("status", "", "update", "patch"), changes: may("", "", "update", "patch"),
+			watches: may("", "", "list", "watch"),
 		}
 		lacking := slices.ContainsFunc(searched, func(namespace string) bool { return q.lackedIn(c, namespace) })
 		// A cluster-scoped child should have a cluster-scoped owner, but some operators break that rule.
-		scopeFits := !kind.Namespaced || q.denial.Scope != v1alpha1.InCluster || role == "workload" || (kind.Custom && q.isNamed(c))
+		scopeFits := !kind.Namespaced || q.denial.Scope != v1alpha1.InCluster || role == "workload" ||
+			(kind.Custom && q.isNamed(c))
 		if lacking && scopeFits {
 			found = append(found, c)
 		}
@@ -151,7 +154,8 @@ func (q *search) ownKinds(ctx context.Context) map[v1alpha1.GroupResource]string
 	lookUp := func(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
 		return q.lookUp(ctx, kind, namespace, name), nil
 	}
-	chain, _ := kinds.Controllers(ctx, q.Cluster.Kinds(), lookUp, q.account.Namespace, q.child.Pod) // lookUp keeps the errors
+	// lookUp keeps the errors
+	chain, _ := kinds.Controllers(ctx, q.Cluster.Kinds(), lookUp, q.account.Namespace, q.child.Pod)
 	for i, link := range chain {
 		switch i {
 		case 0:

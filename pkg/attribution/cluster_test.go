@@ -20,7 +20,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-const sentence = " is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>"
+const sentence = " is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't " +
+	"set finalizers on: , <nil>"
 
 var (
 	operator  = access.Account{Namespace: "ops", Name: "operator"}
@@ -85,7 +86,12 @@ func (w *world) allow(account access.Account, namespace, verbs, resources string
 }
 
 func (w *world) bind(meta metav1.ObjectMeta, account access.Account, verbs, resources string, names ...string) {
-	rules := []rbacv1.PolicyRule{{APIGroups: []string{"*"}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs), ResourceNames: names}}
+	rules := []rbacv1.PolicyRule{
+		{
+			APIGroups: []string{"*"}, Resources: strings.Fields(resources), Verbs: strings.Fields(verbs),
+			ResourceNames: names,
+		},
+	}
 	w.index.Set(&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules})
 	// The index takes a RoleBinding without a namespace for a cluster-wide one.
 	w.index.Set(&rbacv1.RoleBinding{
@@ -100,5 +106,8 @@ func logged(t *testing.T, line string) denial.Report {
 	last := strings.LastIndex(line, "\n") + 1
 	refusals := denial.ParseAfter([]byte(line[:last]), []byte(line[last:]+sentence))
 	require.Len(t, refusals, 1)
-	return denial.Report{Refusal: refusals[0], Source: v1alpha1.SourceLog, Time: refusedAt, Account: &operator, Pod: "operator-0", Node: "node1"}
+	return denial.Report{
+		Refusal: refusals[0], Source: v1alpha1.SourceLog, Time: refusedAt, Account: &operator,
+		Pod: "operator-0", Node: "node1",
+	}
 }

@@ -16,7 +16,8 @@ func (q *search) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, str
 	if len(q.child.Owners) > 0 {
 		return q.child.Owners, "The refused request names it as a blocking owner.", nil
 	}
-	if q.account != statefulSetController || q.denial.ChildResource.Resource != "persistentvolumeclaims" || len(q.child.Hints.Names) == 0 {
+	if q.account != statefulSetController || q.denial.ChildResource.Resource != "persistentvolumeclaims" ||
+		len(q.child.Hints.Names) == 0 {
 		return nil, "", nil
 	}
 	// The first name is that of the object that the Event regards.
@@ -31,7 +32,8 @@ func (q *search) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, str
 		}
 		for _, ref := range template.OwnerReferences {
 			kind, known := q.Cluster.Kinds().ByKind(ref.APIVersion, ref.Kind)
-			if known && denial.Blocks(ref) && !q.heldWhenRefused(access.Finalize(kind.GroupResource, kind.Scope(set.Namespace))) {
+			if known && denial.Blocks(ref) &&
+				!q.heldWhenRefused(access.Finalize(kind.GroupResource, kind.Scope(set.Namespace))) {
 				owners = denial.Union(owners, []v1alpha1.GroupResource{kind.GroupResource}, v1alpha1.MaxOwners)
 			}
 		}
@@ -42,7 +44,8 @@ func (q *search) exactOwners(ctx context.Context) ([]v1alpha1.GroupResource, str
 // explainUnknownOwner says what is wrong with a reference that the API server could not map.
 func explainUnknownOwner(catalog *kinds.Catalog, owner *v1alpha1.OwnerType) string {
 	if owner == nil || owner.Kind == "" || owner.APIVersion == "" {
-		return "The owner reference lacks its apiVersion or kind, as when it is built from an object whose TypeMeta is empty."
+		return "The owner reference lacks its apiVersion or kind, as when it is built from an object whose TypeMeta " +
+			"is empty."
 	}
 	claim := fmt.Sprintf("The owner reference says apiVersion %q and kind %q", owner.APIVersion, owner.Kind)
 	kind, known := catalog.ByKind(owner.APIVersion, owner.Kind)
@@ -54,7 +57,8 @@ func explainUnknownOwner(catalog *kinds.Catalog, owner *v1alpha1.OwnerType) stri
 	case !known:
 		return claim + ", which the cluster does not serve. Is its CRD installed?"
 	case served == owner.APIVersion && kind.Kind == owner.Kind:
-		return claim + ", which the cluster serves now. Admission takes up to 30 seconds to learn of a new CRD, so a retry will get further."
+		return claim + ", which the cluster serves now. Admission takes up to 30 seconds to learn of a new CRD, so a " +
+			"retry will get further."
 	default:
 		return fmt.Sprintf("%s, but the cluster serves %s as %q.", claim, kind.Kind, served)
 	}

@@ -71,7 +71,8 @@ func TestIdentifyFindsWhoIsBehindAnEvent(t *testing.T) {
 	spec, err := attribution.Identify(w, report)
 	require.NoError(t, err)
 	assert.Equal(t, &first, spec.ServiceAccount)
-	assert.Equal(t, v1alpha1.Hints{Kinds: []string{"Widget"}, Groups: []string{"example.com"}, Names: []string{"w"}}, spec.Children[0].Hints)
+	assert.Equal(t, v1alpha1.Hints{Kinds: []string{"Widget"}, Groups: []string{"example.com"}, Names: []string{"w"}},
+		spec.Children[0].Hints)
 
 	second := account("second", "create get", "services widgets")
 	spec, err = attribution.Identify(w, report)

@@ -45,14 +45,16 @@ func (q *search) infer(ctx context.Context, finding *v1alpha1.Finding) {
 		finding.State = v1alpha1.DenialFixed
 		finding.Evidence = "Since the refusal, the account has gained the permission that it most likely lacked."
 	case len(finding.Disproved) >= MaxGuesses:
-		finding.Evidence = fmt.Sprintf("The child was still refused with %s allowed, so ownerfix guesses no more.", join(q.tried))
+		finding.Evidence = fmt.Sprintf("The child was still refused with %s allowed, so ownerfix guesses no more.",
+			join(q.tried))
 	case len(leaders) == 1 && finding.Candidates[0].NeedsNamespace:
 		finding.Evidence = fmt.Sprintf(
 			"The owner is most likely one of %s, but nothing says in which namespace.", leaders[0].GroupResource)
 	case len(leaders) == 1 && finding.Candidates[0].Strength != v1alpha1.Weak:
 		Guess(finding, finding.Candidates[0])
 	case len(q.tried) > 0:
-		finding.Evidence = fmt.Sprintf("The child was still refused with %s allowed, and no other kind stands out.", join(q.tried))
+		finding.Evidence = fmt.Sprintf("The child was still refused with %s allowed, and no other kind stands out.",
+			join(q.tried))
 	case len(leaders) > 1:
 		finding.Evidence = fmt.Sprintf("%d kinds fit the evidence equally well.", len(leaders))
 	default:
@@ -90,7 +92,8 @@ func (q *search) gainedSince(c *candidate) bool {
 // describe puts a candidate in the form that a finding stores, and decides where it would be granted.
 func (q *search) describe(c *candidate) v1alpha1.Candidate {
 	described := v1alpha1.Candidate{
-		GroupResource: c.GroupResource, Evidence: c.evidence, Strength: c.strength, Name: c.object, Namespace: q.denial.Namespace,
+		GroupResource: c.GroupResource, Evidence: c.evidence, Strength: c.strength, Name: c.object,
+		Namespace: q.denial.Namespace,
 	}
 	switch {
 	case q.denial.Scope == v1alpha1.InCluster && c.Namespaced:

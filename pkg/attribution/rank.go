@@ -24,7 +24,9 @@ type ranking struct {
 func (q *search) rank(ctx context.Context, candidates []*candidate) []*candidate {
 	r := ranking{search: q, names: ownerNames(q.child.Hints.Names, q.child.Name)}
 	// A namespaced custom kind never leads for a cluster-scoped child. It may still make the shortlist.
-	r.all = matching(candidates, func(c *candidate) bool { return !c.Custom || !c.Namespaced || q.denial.Scope != v1alpha1.InCluster })
+	r.all = matching(candidates, func(c *candidate) bool {
+		return !c.Custom || !c.Namespaced || q.denial.Scope != v1alpha1.InCluster
+	})
 	r.open = matching(r.all, not(q.isTried), func(c *candidate) bool { return !c.byNameOnly })
 	r.rareNames = slices.DeleteFunc(slices.Clone(r.names), q.isCommonName)
 	for _, class := range []func(context.Context) []*candidate{
@@ -67,7 +69,8 @@ func (r ranking) objectFits(ctx context.Context) []*candidate {
 }
 
 func (r ranking) namedKind(context.Context) []*candidate {
-	return pickLeaders(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong, because("The message names the kind."))
+	return pickLeaders(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong,
+		because("The message names the kind."))
 }
 
 // linesBefore finds a custom kind or object that the lines just before the refusal speak of.
@@ -91,12 +94,14 @@ func (r ranking) linesBefore(ctx context.Context) []*candidate {
 // byElimination finds the account's one custom kind, or with none left a built-in object whose name
 // fits. It also looks up what fits by chance, for the shortlist.
 func (r ranking) byElimination(ctx context.Context) []*candidate {
-	r.withObject(ctx, matching(r.open, (*candidate).isCustom), slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
-		return !r.isCommonName(name)
-	}))
+	r.withObject(ctx, matching(r.open, (*candidate).isCustom),
+		slices.DeleteFunc(slices.Clone(r.names), func(name string) bool {
+			return !r.isCommonName(name)
+		}))
 	builtIn := matching(r.open, (*candidate).isBuiltIn)
 	fitting := r.withObject(ctx, builtIn, r.names)
-	if own := matching(fitting, func(c *candidate) bool { return c.ownPart == "workload" && r.isCommonName(c.object) }); len(own) > 0 {
+	if own := matching(fitting,
+		func(c *candidate) bool { return c.ownPart == "workload" && r.isCommonName(c.object) }); len(own) > 0 {
 		fitting = own
 	} else {
 		fitting = matching(fitting, func(c *candidate) bool { return !r.isCommonName(c.object) || r.isNamed(c) })
@@ -122,7 +127,9 @@ func (r ranking) onlyCustomKind() (*candidate, string) {
 	custom := matching(r.all, (*candidate).isCustom, not(r.isChildKind), func(c *candidate) bool { return !c.byNameOnly })
 	managed := matching(custom, (*candidate).isWrittenCustom)
 	// What an operator only reads, across the cluster, is mostly the platform's settings.
-	othersAreClusterScoped := len(matching(custom, not((*candidate).isWrittenCustom), func(c *candidate) bool { return c.Namespaced })) == 0
+	othersAreClusterScoped := len(matching(custom, not((*candidate).isWrittenCustom), func(c *candidate) bool {
+		return c.Namespaced
+	})) == 0
 	switch {
 	case slices.ContainsFunc(r.tried, func(tried v1alpha1.GroupResource) bool {
 		kind, _ := r.Cluster.Kinds().ByResource(tried)
@@ -144,7 +151,8 @@ func pickLeaders(best []*candidate, strength v1alpha1.Strength, evidence func(*c
 	for _, c := range best {
 		c.strength, c.evidence = v1alpha1.Weak, evidence(c)
 	}
-	if reconciled := matching(best, func(c *candidate) bool { return c.writesStatus }); len(reconciled) > 0 && len(reconciled) < len(best) {
+	if reconciled := matching(best, func(c *candidate) bool { return c.writesStatus }); len(reconciled) > 0 &&
+		len(reconciled) < len(best) {
 		best = reconciled
 		for _, c := range best {
 			c.evidence += " The account also writes its status."

@@ -22,7 +22,9 @@ var builtInReporters = map[[2]string]access.Account{
 	{"cronjob-controller", "CronJob"}:                   {Namespace: "kube-system", Name: "cronjob-controller"},
 	{"endpoint-slice-controller", "Service"}:            {Namespace: "kube-system", Name: "endpointslice-controller"},
 	{"ephemeral_volume", "Pod"}:                         {Namespace: "kube-system", Name: "ephemeral-volume-controller"},
-	{"deploymentconfig-controller", "DeploymentConfig"}: {Namespace: "openshift-infra", Name: "deploymentconfig-controller"},
+	{"deploymentconfig-controller", "DeploymentConfig"}: {
+		Namespace: "openshift-infra", Name: "deploymentconfig-controller",
+	},
 }
 
 // requesters returns, in order, the accounts that could have made the write.
@@ -68,7 +70,8 @@ func (w write) narrowByEvent(accounts []access.Account) []access.Account {
 	}
 	reporters := slices.DeleteFunc(slices.Clone(accounts), func(account access.Account) bool {
 		return !slices.ContainsFunc([]string{"", "events.k8s.io"}, func(group string) bool {
-			return index.Allows(account, access.Write(v1alpha1.GroupResource{Group: group, Resource: "events"}, w.report.Origin))
+			return index.Allows(account,
+				access.Write(v1alpha1.GroupResource{Group: group, Resource: "events"}, w.report.Origin))
 		})
 	})
 	if len(reporters) > 0 {

@@ -17,7 +17,8 @@ const (
 // threadMark matches what ties the lines of one thread or request together: a key with its value, or a
 // thread's name in brackets.
 var threadMark = regexp.MustCompile(
-	`(?i)\b(?:(?:reconcile|request|trace|correlation)[_.-]?id|thread(?:[_.-]?(?:id|name))?|worker)["']?\s?[=:]\s?["']?[\w.-]+["']?` +
+	`(?i)\b(?:(?:reconcile|request|trace|correlation)[_.-]?id|thread(?:[_.-]?(?:id|name))?|worker)` +
+		`["']?\s?[=:]\s?["']?[\w.-]+["']?` +
 		`|\[[\w.-]*(?:thread|worker|pool|executor)[\w.-]*\]|\bReconciliation #\d+\(`)
 
 // ParseAfter is Parse for a line of a log, given the lines before it. Of those it keeps the nearest

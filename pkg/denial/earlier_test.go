@@ -16,13 +16,18 @@ func TestHintsFromTheLinesBefore(t *testing.T) {
 		"nearest first":    {"kind=Widget name=a\nkind=RingCluster name=b\n", "RingCluster Widget b a"},
 		"with a namespace": {"syncing Widget shop/a\n", "Widget a shop"},
 		"the same request only": {
-			`{"reconcileID":"1","kind":"Widget"}` + "\n" + `{"reconcileID":"12","kind":"RingCluster"}` + "\n" + `{"reconcileID":"1"} `,
+			`{"reconcileID":"1","kind":"Widget"}` + "\n" + `{"reconcileID":"12","kind":"RingCluster"}` +
+				"\n" + `{"reconcileID":"1"} `,
 			"Widget",
 		},
-		"the same thread only":     {"[pool-1-thread-2] Widget\n[pool-1-thread-3] RingCluster\n[pool-1-thread-2] ", "Widget"},
+		"the same thread only": {
+			"[pool-1-thread-2] Widget\n[pool-1-thread-3] RingCluster\n[pool-1-thread-2] ", "Widget",
+		},
 		"not past another refusal": {"kind=Widget\n" + webRefused + "\nkind=RingCluster\n", "RingCluster"},
 		"only a few":               {"kind=Widget\n" + strings.Repeat("working\n", 5), ""},
-		"however long the log":     {strings.Repeat("kind=RingCluster\n", 9000) + strings.Repeat("kind=Widget\n", 5), "Widget"},
+		"however long the log": {
+			strings.Repeat("kind=RingCluster\n", 9000) + strings.Repeat("kind=Widget\n", 5), "Widget",
+		},
 	} {
 		for seed := range uint64(20) {
 			var last denial.Refusal
@@ -41,7 +46,9 @@ func TestKindsInProse(t *testing.T) {
 }
 
 func TestANamespaceInAnyPunctuation(t *testing.T) {
-	for _, format := range []string{"[shop:a] %s", "shop.a failed: %s", "a.shop failed: %s", "shop_a: %s", "[shop] [a] %s", "shop|a %s"} {
+	for _, format := range []string{
+		"[shop:a] %s", "shop.a failed: %s", "a.shop failed: %s", "shop_a: %s", "[shop] [a] %s", "shop|a %s",
+	} {
 		hints := hintsOf(t, format)
 		assert.Equal(t, []string{"shop"}, hints.MentionedNamespaces, format)
 		assert.Equal(t, []string{"a"}, hints.Names, format)

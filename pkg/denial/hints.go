@@ -164,7 +164,8 @@ func (c *collector) readPath(key string, segments []string) {
 	case len(segments) > 3:
 	case strings.Contains(segments[0], ".") && c.catalog.HasGroup(segments[0]):
 		add(&c.Groups, segments[0])
-	case c.namespace(&c.Qualifiers, segments[len(segments)-2]), len(segments) == 3 && c.namespace(&c.Qualifiers, segments[0]):
+	case c.namespace(&c.Qualifiers, segments[len(segments)-2]), len(segments) == 3 &&
+		c.namespace(&c.Qualifiers, segments[0]):
 		c.name(&c.Names, last)
 		for _, kind := range c.catalog.Spelled(key) {
 			add(&c.Kinds, kind.Kind)

@@ -15,7 +15,10 @@ import (
 
 var catalog = kinds.NewCatalog([]kinds.Kind{
 	{GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: "widgets"}, Kind: "Widget", Custom: true},
-	{GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: "ringclusters"}, Kind: "RingCluster", Custom: true},
+	{
+		GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: "ringclusters"},
+		Kind:          "RingCluster", Custom: true,
+	},
 	{GroupResource: v1alpha1.GroupResource{Resource: "pods"}, Kind: "Pod"},
 	{GroupResource: v1alpha1.GroupResource{Resource: "secrets"}, Kind: "Secret"},
 	{GroupResource: v1alpha1.GroupResource{Resource: "namespaces"}, Kind: "Namespace"},

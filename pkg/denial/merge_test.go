@@ -17,7 +17,10 @@ import (
 func seen(name string, second int64) *v1alpha1.DenialSpec {
 	at := metav1.Unix(second, 0)
 	sightings := v1alpha1.Sightings{Count: 1, FirstSeen: at, LastSeen: at}
-	return &v1alpha1.DenialSpec{Variant: v1alpha1.VariantFinalizers, Sightings: sightings, Children: []v1alpha1.Child{{Name: name, Sightings: sightings}}}
+	return &v1alpha1.DenialSpec{
+		Variant: v1alpha1.VariantFinalizers, Sightings: sightings,
+		Children: []v1alpha1.Child{{Name: name, Sightings: sightings}},
+	}
 }
 
 func TestMergeTakesGeneratedNamesForOneChild(t *testing.T) {
@@ -26,7 +29,8 @@ func TestMergeTakesGeneratedNamesForOneChild(t *testing.T) {
 	denial.Merge(spec, seen("job-ccccc", 10))
 	require.Len(t, spec.Children, 1)
 	assert.Equal(t, "job-bbbbb", spec.Children[0].Name)
-	assert.Equal(t, v1alpha1.Sightings{Count: 3, IntervalSeconds: 10, FirstSeen: metav1.Unix(10, 0), LastSeen: metav1.Unix(30, 0)}, spec.Children[0].Sightings)
+	assert.Equal(t, v1alpha1.Sightings{Count: 3, IntervalSeconds: 10, FirstSeen: metav1.Unix(10, 0),
+		LastSeen: metav1.Unix(30, 0)}, spec.Children[0].Sightings)
 }
 
 func TestAFullDenialKeepsItsFirstAndLatestChildren(t *testing.T) {
@@ -37,7 +41,8 @@ func TestAFullDenialKeepsItsFirstAndLatestChildren(t *testing.T) {
 	require.Len(t, spec.Children, v1alpha1.MaxChildren)
 	assert.Equal(t, 100-v1alpha1.MaxChildren, dropped)
 	assert.EqualValues(t, 100, spec.Count)
-	assert.Equal(t, []string{"a0", "a7", "a92", "a99"}, []string{spec.Children[0].Name, spec.Children[7].Name, spec.Children[8].Name, spec.Children[15].Name})
+	assert.Equal(t, []string{"a0", "a7", "a92", "a99"},
+		[]string{spec.Children[0].Name, spec.Children[7].Name, spec.Children[8].Name, spec.Children[15].Name})
 }
 
 func TestFromEvent(t *testing.T) {

@@ -58,8 +58,12 @@ var (
 		{"cannot set blockO", "Deletion in this case", v1alpha1.VariantUnknownOwnerKind},
 	}
 
-	unknownOwnerTail = regexp.MustCompile(`^ because cannot find RESTMapping for APIVersion ([\w./-]{0,320}) Kind (\w{0,63})(?:: no matches for kind "\w*" in (?:version|group) "[\w./-]*")?`)
-	openShift3Tail   = regexp.MustCompile(`^[\w ']*: User "([^"]{1,512})" cannot \w+ (?:resource ")?([a-z0-9./-]+)(?:" in API group "([a-z0-9.-]*)")?(?: in (?:project|the namespace) "([a-z0-9-]{1,63})")?`)
+	unknownOwnerTail = regexp.MustCompile(
+		`^ because cannot find RESTMapping for APIVersion ([\w./-]{0,320}) Kind (\w{0,63})` +
+			`(?:: no matches for kind "\w*" in (?:version|group) "[\w./-]*")?`)
+	openShift3Tail = regexp.MustCompile(
+		`^[\w ']*: User "([^"]{1,512})" cannot \w+ (?:resource ")?([a-z0-9./-]+)(?:" in API group "([a-z0-9.-]*)")?` +
+			`(?: in (?:project|the namespace) "([a-z0-9-]{1,63})")?`)
 	// objectName is stricter than the API server, so that a name is safe wherever it is shown.
 	objectName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._:@]*$`)
 )

@@ -32,24 +32,36 @@ func summarize(refusals []denial.Refusal) (lines []string) {
 func TestParseFindsTheChild(t *testing.T) {
 	for line, want := range map[string][]string{
 		webRefused: {"Finalizers deployments.apps web"},
-		`services "a" is forbidden: ` + finalizers:                                                    {"Finalizers services a"},
-		`services "a" is forbidden: ` + finalizers + ": no RBAC policy matched, <nil>":                {"Finalizers services a"},
-		`pods "job-x7k2p" is forbidden: ` + finalizers:                                                {"Finalizers pods job-x7k2p"},
-		`pods "job-" is forbidden: ` + finalizers:                                                     {"Finalizers pods job-"},
-		`pods is forbidden: ` + finalizers:                                                            {"Finalizers pods"},
-		`pods "" is forbidden: ` + finalizers:                                                         {"Finalizers pods"},
-		`pods "Unknown" is forbidden: ` + finalizers:                                                  {"Finalizers pods"},
-		`secrets "login" is forbidden: ` + deletion + ": , <nil>":                                     {"Delete secrets login"},
-		`configmaps "c" is forbidden: ` + unknownKind:                                                 {"UnknownOwnerKind configmaps c"},
-		`roles.rbac.authorization.k8s.io "system:a" is forbidden: ` + finalizers:                      {"Finalizers roles.rbac.authorization.k8s.io system:a"},
-		`services "a b; rm" is forbidden: ` + finalizers:                                              {"Finalizers services"},
-		`services "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference r...`:          {"Finalizers services a"},
-		`[secrets "a" is forbidden: ` + finalizers + `, secrets "b" is forbidden: ` + deletion + `]`:  {"Finalizers secrets a", "Delete secrets b"},
-		webRefused + " " + webRefused:                                                                 {"Finalizers deployments.apps web"},
-		finalizers:                                                                                    {"Finalizers"},
-		`services "a" is forbidden: User "x" cannot create resource "services"`:                       nil,
-		"cannot set the time":                                                                         nil,
-		strings.Repeat("x", denial.MaxLineBytes/2) + " " + webRefused + strings.Repeat(" y", 100_000): {"Finalizers deployments.apps web"},
+		`services "a" is forbidden: ` +
+			finalizers: {"Finalizers services a"},
+		`services "a" is forbidden: ` + finalizers +
+			": no RBAC policy matched, <nil>": {"Finalizers services a"},
+		`pods "job-x7k2p" is forbidden: ` +
+			finalizers: {"Finalizers pods job-x7k2p"},
+		`pods "job-" is forbidden: ` +
+			finalizers: {"Finalizers pods job-"},
+		`pods is forbidden: ` + finalizers:           {"Finalizers pods"},
+		`pods "" is forbidden: ` + finalizers:        {"Finalizers pods"},
+		`pods "Unknown" is forbidden: ` + finalizers: {"Finalizers pods"},
+		`secrets "login" is forbidden: ` + deletion +
+			": , <nil>": {"Delete secrets login"},
+		`configmaps "c" is forbidden: ` +
+			unknownKind: {"UnknownOwnerKind configmaps c"},
+		`roles.rbac.authorization.k8s.io "system:a" is forbidden: ` +
+			finalizers: {"Finalizers roles.rbac.authorization.k8s.io system:a"},
+		`services "a b; rm" is forbidden: ` +
+			finalizers: {"Finalizers services"},
+		`services "a" is forbidden: cannot set blockOwnerDeletion if an ownerReference r...`: {"Finalizers services a"},
+		`[secrets "a" is forbidden: ` + finalizers + `, secrets "b" is forbidden: ` + deletion +
+			`]`: {"Finalizers secrets a", "Delete secrets b"},
+		webRefused + " " + webRefused: {
+			"Finalizers deployments.apps web",
+		},
+		finalizers: {"Finalizers"},
+		`services "a" is forbidden: User "x" cannot create resource "services"`: nil,
+		"cannot set the time": nil,
+		strings.Repeat("x", denial.MaxLineBytes/2) + " " + webRefused +
+			strings.Repeat(" y", 100_000): {"Finalizers deployments.apps web"},
 	} {
 		assert.Equal(t, want, summarize(denial.Parse([]byte(line))), "%.200s", line)
 	}
@@ -75,14 +87,16 @@ func TestParseSeesThroughAnyWrapping(t *testing.T) {
 		"coloured":     "\x1b[1;31m" + webRefused + "\x1b[0m",
 		"colour in it": asJSON("\x1b[31m" + webRefused),
 		"slog":         `time=2026-01-02T03:04:05Z level=WARN error=` + strconv.Quote("errors:\n\t* "+webRefused),
-		"Java":         "KubernetesClientException: Failure executing: POST at: https://k/apis/apps/v1/deployments. Message: " + webRefused + ".",
-		"Gson":         strings.NewReplacer(`'`, `\u0027`, `\"`, `\u0022`).Replace(status),
-		"Python":       "HTTP response body: " + asPython(status),
-		"Node":         "HttpError: HTTP request failed { body: { message: `" + webRefused + "` } }",
-		"Ansible":      `fatal: [localhost]: FAILED! => {"msg": ` + asJSON("Failed to create object: "+asPython(status)) + `}`,
-		"HTML":         html.EscapeString(webRefused),
-		"CSV":          `"error","` + strings.ReplaceAll(webRefused, `"`, `""`) + `"`,
-		"eight deep":   deep,
+		"Java": "KubernetesClientException: Failure executing: POST at: https://k/apis/apps/v1/deployments. " +
+			"Message: " + webRefused + ".",
+		"Gson":   strings.NewReplacer(`'`, `\u0027`, `\"`, `\u0022`).Replace(status),
+		"Python": "HTTP response body: " + asPython(status),
+		"Node":   "HttpError: HTTP request failed { body: { message: `" + webRefused + "` } }",
+		"Ansible": `fatal: [localhost]: FAILED! => {"msg": ` +
+			asJSON("Failed to create object: "+asPython(status)) + `}`,
+		"HTML":       html.EscapeString(webRefused),
+		"CSV":        `"error","` + strings.ReplaceAll(webRefused, `"`, `""`) + `"`,
+		"eight deep": deep,
 	} {
 		assert.Equal(t, []string{"Finalizers deployments.apps web"}, summarize(denial.Parse([]byte(line))), name)
 	}
@@ -106,7 +120,9 @@ func TestParseReadsTheTail(t *testing.T) {
 }
 
 func TestBaseName(t *testing.T) {
-	for name, want := range map[string]string{"job-x7k2p": "job-", "job-": "job-", "jobx7k2p": "job", "web-admin": "web-admin", "x7k2p": "x7k2p", "": ""} {
+	for name, want := range map[string]string{
+		"job-x7k2p": "job-", "job-": "job-", "jobx7k2p": "job", "web-admin": "web-admin", "x7k2p": "x7k2p", "": "",
+	} {
 		assert.Equal(t, want, denial.BaseName(name))
 	}
 }

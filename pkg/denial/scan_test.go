@@ -25,7 +25,8 @@ func scan(r io.Reader) (matched []string, tooLong int, err error) {
 
 func TestScanReadsLongLinesWholeAndSkipsLongerOnes(t *testing.T) {
 	longest := strings.Repeat("x", denial.MaxLineBytes-len(webRefused)) + webRefused
-	matched, tooLong, err := scan(strings.NewReader(longest + "\n" + longest + longest + longest + "\nquiet\n" + webRefused))
+	matched, tooLong, err := scan(
+		strings.NewReader(longest + "\n" + longest + longest + longest + "\nquiet\n" + webRefused))
 	require.NoError(t, err)
 	require.Len(t, matched, 2)
 	assert.Len(t, matched[0], denial.MaxLineBytes)

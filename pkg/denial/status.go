@@ -15,7 +15,8 @@ import (
 // A report has no time unless its condition has.
 func FromStatus(object *unstructured.Unstructured) []Report {
 	regarding := &corev1.ObjectReference{
-		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(),
+		APIVersion: object.GetAPIVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(),
+		Name: object.GetName(),
 	}
 	var reports []Report
 	var walk func(value any, at time.Time)
@@ -24,7 +25,8 @@ func FromStatus(object *unstructured.Unstructured) []Report {
 		case string:
 			for _, refusal := range Parse([]byte(value)) {
 				reports = append(reports, Report{
-					Refusal: refusal, Source: v1alpha1.SourceCondition, Time: at, Regarding: regarding, Origin: regarding.Namespace,
+					Refusal: refusal, Source: v1alpha1.SourceCondition, Time: at, Regarding: regarding,
+					Origin: regarding.Namespace,
 				})
 			}
 		case []any:

@@ -82,7 +82,9 @@ func Decide(f Facts) Decision {
 				"spec.serviceaccountrestriction lists it; to see them: oc get rolebindingrestrictions -n %[3]s -o yaml",
 			strings.Join(f.Restrictions, ", "), f.Spec.ServiceAccount, f.Spec.Namespace)}
 	case f.PermissionMissing != "":
-		return Decision{State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonPermissionMissing, Message: f.PermissionMissing}
+		return Decision{
+			State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonPermissionMissing, Message: f.PermissionMissing,
+		}
 	case f.WriteRefused != "":
 		return Decision{State: v1alpha1.StateBlocked, Reason: v1alpha1.ReasonWriteRefused,
 			Message: fmt.Sprintf("The API server refused the grant: %.900s", f.WriteRefused)}
@@ -101,7 +103,8 @@ func (f Facts) decideWithoutObstacles() Decision {
 	case f.Withdrawn == v1alpha1.Disproved:
 		return blocked(v1alpha1.ReasonDisproved, "The guess did not help, so it is withdrawn.")
 	case f.Withdrawn == v1alpha1.Superseded:
-		return blocked(v1alpha1.ReasonSuperseded, "Another permission explains the refusals better, so this guess is withdrawn.")
+		return blocked(v1alpha1.ReasonSuperseded,
+			"Another permission explains the refusals better, so this guess is withdrawn.")
 	case f.Spec.Approval == v1alpha1.Rejected:
 		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected, Message: "A person rejected it."}
 	case f.VetoedBy != "" && f.Spec.Approval != v1alpha1.Approved:
@@ -111,14 +114,17 @@ func (f Facts) decideWithoutObstacles() Decision {
 		return Decision{State: v1alpha1.StateRejected, Reason: v1alpha1.ReasonRejected, Message: fmt.Sprintf(
 			"A cluster-wide grant would also give what the rejected Remediation %s says no to in one namespace.", f.NarrowerVeto)}
 	case f.AccountMissing:
-		return blocked(v1alpha1.ReasonAccountMissing, fmt.Sprintf("The ServiceAccount %s does not exist.", f.Spec.ServiceAccount))
+		return blocked(v1alpha1.ReasonAccountMissing,
+			fmt.Sprintf("The ServiceAccount %s does not exist.", f.Spec.ServiceAccount))
 	case f.NamespaceMissing:
 		return blocked(v1alpha1.ReasonNamespaceMissing, fmt.Sprintf("The namespace %s does not exist.", f.Spec.Namespace))
 	case f.WrongScope:
 		return blocked(v1alpha1.ReasonWrongScope, fmt.Sprintf(
 			"%s are cluster-scoped, so a Role would not help. Write the Remediation without spec.namespace.", target))
 	case f.Covered:
-		return Decision{State: v1alpha1.StateCovered, Reason: v1alpha1.ReasonCovered, Message: "Other RBAC gives the permission."}
+		return Decision{
+			State: v1alpha1.StateCovered, Reason: v1alpha1.ReasonCovered, Message: "Other RBAC gives the permission.",
+		}
 	case f.ResourceMissing:
 		missing := blocked(v1alpha1.ReasonResourceMissing, fmt.Sprintf("The cluster does not serve %s.", target))
 		return f.afterGrace(f.Held != "" && f.Spec.Permission.Verb == v1alpha1.VerbUpdate, missing)
@@ -130,11 +136,16 @@ func (f Facts) decideWithoutObstacles() Decision {
 }
 
 func (f Facts) decideDelete() Decision {
-	decision := Decision{Action: Leave, State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonNeedsApproval, Message: f.Safety.Message}
+	decision := Decision{
+		Action: Leave, State: v1alpha1.StateProposed, Reason: v1alpha1.ReasonNeedsApproval, Message: f.Safety.Message,
+	}
 	approved, allGranted := f.Spec.Approval == v1alpha1.Approved, len(f.GrantedNames) == len(f.Spec.Permission.ResourceNames)
 	switch {
 	case approved && allGranted:
-		return Decision{Action: Leave, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonApproved, Message: "A person approved and applied it."}
+		return Decision{
+			Action: Leave, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonApproved,
+			Message: "A person approved and applied it.",
+		}
 	case approved:
 		decision.Reason, decision.Message = v1alpha1.ReasonNeedsAdmin, "It is approved, but ownerfix cannot grant delete."
 	case f.Mode == v1alpha1.ModeIgnore:
@@ -146,7 +157,8 @@ func (f Facts) decideDelete() Decision {
 		// A new name would have left some ungranted, so it was a person who took the approval back.
 		decision.Action = Remove
 	default:
-		decision.Message += fmt.Sprintf(" Under an earlier approval the account may still delete %.1000s; rejecting removes that too.",
+		decision.Message += fmt.Sprintf(" Under an earlier approval the account may still delete %.1000s; rejecting "+
+			"removes that too.",
 			strings.Join(f.GrantedNames, ", "))
 	}
 	return decision
@@ -160,9 +172,13 @@ func (f Facts) decideFinalizers() Decision {
 	heldUnasked := f.Held == v1alpha1.ReasonAutomatic
 	switch {
 	case f.Spec.Approval == v1alpha1.Approved:
-		return Decision{Action: Ensure, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonApproved, Message: "A person approved it."}
+		return Decision{
+			Action: Ensure, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonApproved, Message: "A person approved it.",
+		}
 	case f.Safety.Automatic() && (f.Mode == v1alpha1.ModeApply || heldUnasked):
-		return Decision{Action: Ensure, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonAutomatic, Message: f.Safety.Message}
+		return Decision{
+			Action: Ensure, State: v1alpha1.StateGranted, Reason: v1alpha1.ReasonAutomatic, Message: f.Safety.Message,
+		}
 	case f.Mode == v1alpha1.ModeIgnore:
 		return f.afterGrace(heldUnasked, proposed(v1alpha1.ReasonIgnoreMode, "The policy ignores this account."))
 	case !f.Safety.Automatic():
@@ -184,5 +200,6 @@ func (f Facts) afterGrace(held bool, decision Decision) Decision {
 		return decision
 	}
 	return Decision{Action: Ensure, State: v1alpha1.StateGranted, Reason: f.Held, LapsedAt: lapsed,
-		Message: fmt.Sprintf("The grant has lost its basis, and goes at %s. %s", end.UTC().Format(time.RFC3339), decision.Message)}
+		Message: fmt.Sprintf("The grant has lost its basis, and goes at %s. %s", end.UTC().Format(time.RFC3339),
+			decision.Message)}
 }

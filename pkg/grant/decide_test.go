@@ -59,39 +59,63 @@ func TestDecide(t *testing.T) {
 		"a narrower rejection holds even against approval": {[]change{narrower, approved}, grant.Remove, "Rejected"},
 		"a disproved guess goes, vetoed or not":            {[]change{held, disproved, vetoed}, grant.Remove, "Disproved"},
 		"without the permission it waits":                  {[]change{mayNot}, grant.Remove, "PermissionMissing"},
-		"a restriction blocks it":                          {[]change{fencedOff, mayNot}, grant.Remove, "BindingRestricted"},
-		"an obstacle leaves a held grant":                  {[]change{held, fencedOff}, grant.Ensure, "Automatic"},
-		"unless it cannot be restored":                     {[]change{held, fencedOff, refused}, grant.Remove, "BindingRestricted"},
-		"a refused write blocks it":                        {[]change{refused}, grant.Remove, "WriteRefused"},
-		"an applied delete is granted":                     {[]change{deletion, approved, applied}, grant.Leave, "Approved"},
-		"and goes with its approval":                       {[]change{deletion, wasOKed, applied, justNow}, grant.Remove, "NeedsApproval"},
-		"but not before that can be seen":                  {[]change{deletion, applied, justNow}, grant.Leave, "NeedsApproval"},
-		"nor for a new name":                               {[]change{deletion, wasOKed, applied, newName}, grant.Leave, "NeedsApproval"},
-		"Apply grants what adds no power":                  {nil, grant.Ensure, "Automatic"},
-		"Propose grants nothing":                           {[]change{propose}, grant.Remove, "ProposeMode"},
-		"Ignore grants nothing":                            {[]change{ignore}, grant.Remove, "IgnoreMode"},
-		"a grant outlasts Apply":                           {[]change{held, propose}, grant.Ensure, "Automatic"},
-		"a grant outlasts Ignore":                          {[]change{held, ignore}, grant.Ensure, "Automatic"},
-		"new power waits":                                  {[]change{addsPower}, grant.Remove, "NeedsApproval"},
-		"a platform account waits":                         {[]change{platform}, grant.Remove, "NeedsApproval"},
-		"approval grants new power":                        {[]change{addsPower, propose, approved}, grant.Ensure, "Approved"},
-		"a removed approval has no grace":                  {[]change{addsPower, wasOKed}, grant.Remove, "NeedsApproval"},
-		"rejection removes":                                {[]change{held, rejected}, grant.Remove, "Rejected"},
-		"a wider rejection removes":                        {[]change{held, vetoed}, grant.Remove, "Rejected"},
-		"approval is an exception to that":                 {[]change{vetoed, approved}, grant.Ensure, "Approved"},
-		"a lapsed grant has a grace period":                {[]change{held, addsPower}, grant.Ensure, "Automatic"},
-		"and then goes":                                    {[]change{held, addsPower, graceOver}, grant.Remove, "NeedsApproval"},
-		"a covered grant goes":                             {[]change{held, approved, covered}, grant.Remove, "Covered"},
-		"an unserved kind is not granted":                  {[]change{noKind}, grant.Remove, "ResourceMissing"},
-		"a deleted CRD has a grace period":                 {[]change{held, noKind}, grant.Ensure, "Automatic"},
-		"after which the grant goes":                       {[]change{held, noKind, graceOver}, grant.Remove, "ResourceMissing"},
-		"delete waits":                                     {[]change{deletion}, grant.Leave, "NeedsApproval"},
-		"an approved delete needs the admin":               {[]change{deletion, approved}, grant.Leave, "NeedsAdmin"},
-		"a rejected delete goes":                           {[]change{deletion, rejected}, grant.Remove, "Rejected"},
-		"nothing is granted to a missing one":              {[]change{approved, func(f *grant.Facts) { f.AccountMissing = true }}, grant.Remove, "AccountMissing"},
-		"nor at a scope that cannot help":                  {[]change{approved, func(f *grant.Facts) { f.WrongScope = true }}, grant.Remove, "WrongScope"},
+		"a restriction blocks it": {
+			[]change{fencedOff, mayNot}, grant.Remove, "BindingRestricted",
+		},
+		"an obstacle leaves a held grant": {[]change{held, fencedOff}, grant.Ensure, "Automatic"},
+		"unless it cannot be restored": {
+			[]change{held, fencedOff, refused}, grant.Remove, "BindingRestricted",
+		},
+		"a refused write blocks it": {[]change{refused}, grant.Remove, "WriteRefused"},
+		"an applied delete is granted": {
+			[]change{deletion, approved, applied}, grant.Leave, "Approved",
+		},
+		"and goes with its approval": {
+			[]change{deletion, wasOKed, applied, justNow}, grant.Remove, "NeedsApproval",
+		},
+		"but not before that can be seen": {
+			[]change{deletion, applied, justNow}, grant.Leave, "NeedsApproval",
+		},
+		"nor for a new name": {
+			[]change{deletion, wasOKed, applied, newName}, grant.Leave, "NeedsApproval",
+		},
+		"Apply grants what adds no power": {nil, grant.Ensure, "Automatic"},
+		"Propose grants nothing":          {[]change{propose}, grant.Remove, "ProposeMode"},
+		"Ignore grants nothing":           {[]change{ignore}, grant.Remove, "IgnoreMode"},
+		"a grant outlasts Apply":          {[]change{held, propose}, grant.Ensure, "Automatic"},
+		"a grant outlasts Ignore":         {[]change{held, ignore}, grant.Ensure, "Automatic"},
+		"new power waits":                 {[]change{addsPower}, grant.Remove, "NeedsApproval"},
+		"a platform account waits":        {[]change{platform}, grant.Remove, "NeedsApproval"},
+		"approval grants new power": {
+			[]change{addsPower, propose, approved}, grant.Ensure, "Approved",
+		},
+		"a removed approval has no grace":   {[]change{addsPower, wasOKed}, grant.Remove, "NeedsApproval"},
+		"rejection removes":                 {[]change{held, rejected}, grant.Remove, "Rejected"},
+		"a wider rejection removes":         {[]change{held, vetoed}, grant.Remove, "Rejected"},
+		"approval is an exception to that":  {[]change{vetoed, approved}, grant.Ensure, "Approved"},
+		"a lapsed grant has a grace period": {[]change{held, addsPower}, grant.Ensure, "Automatic"},
+		"and then goes": {
+			[]change{held, addsPower, graceOver}, grant.Remove, "NeedsApproval",
+		},
+		"a covered grant goes":             {[]change{held, approved, covered}, grant.Remove, "Covered"},
+		"an unserved kind is not granted":  {[]change{noKind}, grant.Remove, "ResourceMissing"},
+		"a deleted CRD has a grace period": {[]change{held, noKind}, grant.Ensure, "Automatic"},
+		"after which the grant goes": {
+			[]change{held, noKind, graceOver}, grant.Remove, "ResourceMissing",
+		},
+		"delete waits":                       {[]change{deletion}, grant.Leave, "NeedsApproval"},
+		"an approved delete needs the admin": {[]change{deletion, approved}, grant.Leave, "NeedsAdmin"},
+		"a rejected delete goes":             {[]change{deletion, rejected}, grant.Remove, "Rejected"},
+		"nothing is granted to a missing one": {
+			[]change{approved, func(f *grant.Facts) { f.AccountMissing = true }}, grant.Remove, "AccountMissing",
+		},
+		"nor at a scope that cannot help": {
+			[]change{approved, func(f *grant.Facts) { f.WrongScope = true }}, grant.Remove, "WrongScope",
+		},
 	} {
-		facts := grant.Facts{Spec: spec, Mode: v1alpha1.ModeApply, Safety: grant.Assess(spec, true, false), Now: now, Grace: time.Minute}
+		facts := grant.Facts{
+			Spec: spec, Mode: v1alpha1.ModeApply, Safety: grant.Assess(spec, true, false), Now: now, Grace: time.Minute,
+		}
 		for _, apply := range tc.changes {
 			apply(&facts)
 		}

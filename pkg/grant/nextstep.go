@@ -24,7 +24,8 @@ func nextStep(r *v1alpha1.Remediation, facts Facts, decision Decision) string {
 	switch {
 	case decision.Reason == v1alpha1.ReasonPermissionMissing:
 		return decision.Message
-	case decision.State == v1alpha1.StateProposed && facts.PermissionMissing != "" && r.Spec.Permission.Verb == v1alpha1.VerbUpdate:
+	case decision.State == v1alpha1.StateProposed && facts.PermissionMissing != "" &&
+		r.Spec.Permission.Verb == v1alpha1.VerbUpdate:
 		return decision.Message + " " + facts.PermissionMissing + "\n" + approve
 	case decision.State == v1alpha1.StateProposed:
 		return decision.Message + " " + approve
@@ -73,7 +74,8 @@ func howToRetry(r *v1alpha1.Remediation) string {
 			break
 		}
 	}
-	advice := fmt.Sprintf("If the operator does not retry by itself, restart it: oc delete pod -n %s %s", account.Namespace, which)
+	advice := fmt.Sprintf("If the operator does not retry by itself, restart it: oc delete pod -n %s %s",
+		account.Namespace, which)
 	if restart != nil {
 		return restart.Message + "\n" + advice
 	}

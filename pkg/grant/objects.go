@@ -39,7 +39,9 @@ func Live(remediation *v1alpha1.Remediation) (role, binding client.Object) {
 func Objects(spec v1alpha1.RemediationSpec, meta metav1.ObjectMeta) (role, binding client.Object) {
 	meta.Namespace = spec.Namespace
 	rules := []rbacv1.PolicyRule{Rule(spec.Permission)}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: spec.ServiceAccount.Namespace, Name: spec.ServiceAccount.Name}}
+	subjects := []rbacv1.Subject{
+		{Kind: rbacv1.ServiceAccountKind, Namespace: spec.ServiceAccount.Namespace, Name: spec.ServiceAccount.Name},
+	}
 	typed := func(kind string) metav1.TypeMeta {
 		return metav1.TypeMeta{APIVersion: rbacv1.SchemeGroupVersion.String(), Kind: kind}
 	}
@@ -48,8 +50,13 @@ func Objects(spec v1alpha1.RemediationSpec, meta metav1.ObjectMeta) (role, bindi
 	}
 	if spec.Namespace == "" {
 		return &rbacv1.ClusterRole{TypeMeta: typed("ClusterRole"), ObjectMeta: *meta.DeepCopy(), Rules: rules},
-			&rbacv1.ClusterRoleBinding{TypeMeta: typed("ClusterRoleBinding"), ObjectMeta: *meta.DeepCopy(), RoleRef: ref("ClusterRole"), Subjects: subjects}
+			&rbacv1.ClusterRoleBinding{
+				TypeMeta: typed("ClusterRoleBinding"), ObjectMeta: *meta.DeepCopy(), RoleRef: ref("ClusterRole"),
+				Subjects: subjects,
+			}
 	}
 	return &rbacv1.Role{TypeMeta: typed("Role"), ObjectMeta: *meta.DeepCopy(), Rules: rules},
-		&rbacv1.RoleBinding{TypeMeta: typed("RoleBinding"), ObjectMeta: *meta.DeepCopy(), RoleRef: ref("Role"), Subjects: subjects}
+		&rbacv1.RoleBinding{
+			TypeMeta: typed("RoleBinding"), ObjectMeta: *meta.DeepCopy(), RoleRef: ref("Role"), Subjects: subjects,
+		}
 }

@@ -17,7 +17,9 @@ var (
 	// forOperators are the namespaces that OpenShift sets aside for the operators that an admin installs.
 	forOperators = []string{"openshift-operators", "openshift-operators-redhat"}
 	// alwaysPlatform are privileged by name, or have an OperatorGroup of the platform's own.
-	alwaysPlatform = []string{"openshift", "openshift-infra", "openshift-node", "openshift-monitoring", "openshift-operator-lifecycle-manager"}
+	alwaysPlatform = []string{
+		"openshift", "openshift-infra", "openshift-node", "openshift-monitoring", "openshift-operator-lifecycle-manager",
+	}
 	// ofSRE hold the operators with which Red Hat runs ROSA and OpenShift Dedicated, and so have OperatorGroups.
 	// Namespaces that admins elsewhere install into, such as openshift-compliance, are known by syncedByHive instead.
 	ofSRE = []string{
@@ -26,7 +28,8 @@ var (
 		"openshift-managed-node-metadata-operator", "openshift-managed-upgrade-operator", "openshift-must-gather-operator",
 		"openshift-observability-operator", "openshift-ocm-agent-operator", "openshift-osd-metrics",
 		"openshift-rbac-permissions", "openshift-route-monitor-operator", "openshift-scanning", "openshift-security",
-		"openshift-splunk-forwarder-operator", "openshift-sre-pruning", "openshift-suricata", "openshift-validation-webhook",
+		"openshift-splunk-forwarder-operator", "openshift-sre-pruning", "openshift-suricata",
+		"openshift-validation-webhook",
 		"openshift-velero",
 	}
 )
@@ -60,5 +63,7 @@ func isInRelease(namespace metav1.Object) bool {
 			return true
 		}
 	}
-	return slices.ContainsFunc(namespace.GetOwnerReferences(), func(ref metav1.OwnerReference) bool { return ref.Kind == "ClusterVersion" })
+	return slices.ContainsFunc(namespace.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		return ref.Kind == "ClusterVersion"
+	})
 }

@@ -10,7 +10,9 @@ import (
 
 // IsAllowed reports whether RBAC, ownerfix's grants included, gives the account all that the spec asks for.
 func IsAllowed(index *access.Index, spec v1alpha1.RemediationSpec) bool {
-	return !slices.ContainsFunc(Requests(spec), func(request access.Request) bool { return !index.Allows(spec.ServiceAccount, request) })
+	return !slices.ContainsFunc(Requests(spec), func(request access.Request) bool {
+		return !index.Allows(spec.ServiceAccount, request)
+	})
 }
 
 // ReadRBAC sets the facts that RBAC decides, and returns when time alone will change them, or zero.

@@ -20,7 +20,9 @@ func Finalizers(owner v1alpha1.GroupResource) v1alpha1.Permission {
 
 // Delete returns the permission that changing the owners of the named children needs.
 func Delete(child v1alpha1.GroupResource, names ...string) v1alpha1.Permission {
-	return v1alpha1.Permission{Verb: v1alpha1.VerbDelete, Group: child.Group, Resource: child.Resource, ResourceNames: names}
+	return v1alpha1.Permission{
+		Verb: v1alpha1.VerbDelete, Group: child.Group, Resource: child.Resource, ResourceNames: names,
+	}
 }
 
 // NewRemediation returns the Remediation that ownerfix writes for a spec.

@@ -19,7 +19,9 @@ func (s Safety) Automatic() bool { return s.Reason == v1alpha1.ReasonAddsNoPower
 
 // Condition returns the answer as the NeedsApproval condition.
 func (s Safety) Condition() metav1.Condition {
-	condition := metav1.Condition{Type: v1alpha1.ConditionNeedsApproval, Status: metav1.ConditionTrue, Reason: s.Reason, Message: s.Message}
+	condition := metav1.Condition{
+		Type: v1alpha1.ConditionNeedsApproval, Status: metav1.ConditionTrue, Reason: s.Reason, Message: s.Message,
+	}
 	if s.Automatic() {
 		condition.Status = metav1.ConditionFalse
 	}
@@ -57,5 +59,6 @@ func Warning(account v1alpha1.ServiceAccountReference) string {
 	if account.Name != "default" {
 		return ""
 	}
-	return fmt.Sprintf("%s is shared: every pod in %s that names no account of its own gets this permission too.", account, account.Namespace)
+	return fmt.Sprintf("%s is shared: every pod in %s that names no account of its own gets this permission too.",
+		account, account.Namespace)
 }

@@ -35,9 +35,12 @@ func IsWider(wide, narrow v1alpha1.RemediationSpec) bool {
 
 // CoversNames reports whether have lists all of want's resourceNames.
 func CoversNames(have, want v1alpha1.Permission) bool {
-	return !slices.ContainsFunc(want.ResourceNames, func(name string) bool { return !slices.Contains(have.ResourceNames, name) })
+	return !slices.ContainsFunc(want.ResourceNames, func(name string) bool {
+		return !slices.Contains(have.ResourceNames, name)
+	})
 }
 
 func isSamePermission(a, b v1alpha1.RemediationSpec) bool {
-	return a.ServiceAccount == b.ServiceAccount && a.Permission.Verb == b.Permission.Verb && a.Permission.Target() == b.Permission.Target()
+	return a.ServiceAccount == b.ServiceAccount && a.Permission.Verb == b.Permission.Verb &&
+		a.Permission.Target() == b.Permission.Target()
 }

@@ -50,7 +50,8 @@ func strongest(candidates []v1alpha1.Candidate) []v1alpha1.Candidate {
 	if len(candidates) == 0 || candidates[0].Strength == "" {
 		return nil
 	}
-	if end := slices.IndexFunc(candidates, func(k v1alpha1.Candidate) bool { return k.Strength != candidates[0].Strength }); end > 0 {
+	if end := slices.IndexFunc(candidates,
+		func(k v1alpha1.Candidate) bool { return k.Strength != candidates[0].Strength }); end > 0 {
 		return candidates[:end]
 	}
 	return candidates
@@ -109,13 +110,16 @@ func (s *step) adoptPersonsChoice(c *childCase, isOpen bool) bool {
 	for _, e := range s.byPerson {
 		r := e.stored
 		reaches := r.Spec.Namespace == "" || r.Spec.Namespace == spec.Namespace || spec.Scope == v1alpha1.InUnknown
-		isListed := slices.ContainsFunc(f.Candidates, func(k v1alpha1.Candidate) bool { return k.GroupResource == r.Spec.Permission.Target() })
+		isListed := slices.ContainsFunc(f.Candidates, func(k v1alpha1.Candidate) bool {
+			return k.GroupResource == r.Spec.Permission.Target()
+		})
 		// One that no refusal accounts for, made since this child was first refused, is an answer to it.
 		isAnswer := !e.wasNeeded && len(r.Status.Evidence) == 0 && !r.CreationTimestamp.Before(&c.child.FirstSeen)
 		fits := (isOpen && isListed) || (isAnswer && (isOpen || !s.isInForce(f)))
 		if reaches && fits && !hasDisproved(f, reference(r)) && len(f.Disproved) < v1alpha1.MaxDisproved {
 			s.guess(c, v1alpha1.Candidate{
-				GroupResource: r.Spec.Permission.Target(), Namespace: childNamespace(spec, r), Evidence: "A person chose it.",
+				GroupResource: r.Spec.Permission.Target(), Namespace: childNamespace(spec, r),
+				Evidence: "A person chose it.",
 			})
 			f.Remediations = []v1alpha1.RemediationReference{reference(r)}
 			return true
@@ -172,7 +176,8 @@ func (s *step) guessFromOtherChildren(c *childCase, support support) bool {
 			continue
 		}
 		// A child that appeared only once the permission was allowed most likely lacks another.
-		if at := s.allowedSince(c, k); at.Before(&c.child.FirstSeen) && !slices.Contains(c.finding.Owners, k.GroupResource) {
+		if at := s.allowedSince(c, k); at.Before(&c.child.FirstSeen) &&
+			!slices.Contains(c.finding.Owners, k.GroupResource) {
 			continue
 		}
 		if score > bestScore {

@@ -14,7 +14,9 @@ import (
 //
 // Evidence whose Denial has gone is kept. It records that the guess was never disproved for that child,
 // which is what keeps the step from withdrawing it when another child disproves it.
-func Evidence(r *v1alpha1.Remediation, denials []v1alpha1.Denial) (evidence []v1alpha1.Evidence, refusals []v1alpha1.Sightings) {
+func Evidence(
+	r *v1alpha1.Remediation, denials []v1alpha1.Denial,
+) (evidence []v1alpha1.Evidence, refusals []v1alpha1.Sightings) {
 	denials = slices.Clone(denials)
 	slices.SortFunc(denials, func(a, b v1alpha1.Denial) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
@@ -22,7 +24,8 @@ func Evidence(r *v1alpha1.Remediation, denials []v1alpha1.Denial) (evidence []v1
 	denials = slices.CompactFunc(denials, func(a, b v1alpha1.Denial) bool { return a.Name == b.Name })
 	for _, kept := range r.Status.Evidence {
 		i := slices.IndexFunc(denials, func(d v1alpha1.Denial) bool { return d.Name == kept.Denial })
-		if i < 0 || (isFromExpiredDenial(kept, &denials[i]) && denials[i].Status.Finding(denial.ChildKey(denials[i].Spec.Variant, kept.ChildName)) == nil) {
+		if i < 0 || (isFromExpiredDenial(kept, &denials[i]) &&
+			denials[i].Status.Finding(denial.ChildKey(denials[i].Spec.Variant, kept.ChildName)) == nil) {
 			evidence = append(evidence, kept)
 		}
 	}

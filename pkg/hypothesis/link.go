@@ -65,7 +65,8 @@ func extend(e *entry, spec v1alpha1.RemediationSpec, confidence v1alpha1.Confide
 	case r.Spec.Approval == v1alpha1.Rejected:
 	case !grant.CoversNames(r.Spec.Permission, spec.Permission):
 		r = e.edit()
-		r.Spec.Permission.ResourceNames = denial.Union(r.Spec.Permission.ResourceNames, spec.Permission.ResourceNames, v1alpha1.MaxResourceNames)
+		r.Spec.Permission.ResourceNames = denial.Union(r.Spec.Permission.ResourceNames,
+			spec.Permission.ResourceNames, v1alpha1.MaxResourceNames)
 		// The approval was for the earlier names. What was granted under it stays.
 		r.Spec.Approval = ""
 	case r.Confidence() == v1alpha1.Inferred && confidence == v1alpha1.Exact:

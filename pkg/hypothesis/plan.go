@@ -62,5 +62,6 @@ func (p Plan) NoteCreated() (all bool) {
 func (p Plan) Changes(d *v1alpha1.Denial) bool {
 	findings, judged := p.Findings[d.Name]
 	// The first test is the cheap one: a finding that the step left alone shares its lists with the stored one.
-	return judged && !reflect.DeepEqual(findings, d.Status.Children) && !equality.Semantic.DeepEqual(findings, d.Status.Children)
+	return judged && !reflect.DeepEqual(findings, d.Status.Children) &&
+		!equality.Semantic.DeepEqual(findings, d.Status.Children)
 }

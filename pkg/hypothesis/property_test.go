@@ -25,14 +25,16 @@ func disturb(w *world, random *rand.Rand) {
 		w.start(write{
 			kind: pick(random, "ConfigMap", "Service"), namespace: pick(random, "shop", "shop", "lab"), name: name,
 			owners: slices.Compact([]string{pick(random, kinds...), pick(random, kinds[:2]...)}[:pick(random, 1, 1, 2)]),
-			says:   pick(random, append(kinds, "", "")...), every: pick(random, 0, 7*time.Second, 20*time.Second), exact: random.IntN(6) == 0,
+			says:   pick(random, append(kinds, "", "")...), every: pick(random, 0, 7*time.Second, 20*time.Second),
+			exact: random.IntN(6) == 0,
 		})
 	case 4:
 		if len(w.account.Denials) > 0 {
 			w.expire(pick(random, w.account.Denials...).Name)
 		}
 	case 5:
-		w.person(pick(random, v1alpha1.Approved, v1alpha1.Rejected), pick(random, kinds...), pick(random, "shop", "lab", ""))
+		w.person(pick(random, v1alpha1.Approved, v1alpha1.Rejected), pick(random, kinds...),
+			pick(random, "shop", "lab", ""))
 	case 6:
 		if len(w.account.Remediations) > 0 {
 			if name := pick(random, w.account.Remediations...).Name; random.IntN(2) == 0 {
@@ -83,7 +85,8 @@ func TestAnyOrderOfEventsEndsWell(t *testing.T) {
 			for _, r := range w.account.Remediations {
 				require.False(t, r.IsWithdrawn(), "%s was never taken back", r.Name)
 				if r.IsWithdrawable() && r.Status.AllowedAt != nil {
-					require.True(t, hasUndisprovedChild(w, &r), "%s is granted though all of its children disproved it", r.Name)
+					require.True(t, hasUndisprovedChild(w, &r),
+						"%s is granted though all of its children disproved it", r.Name)
 				}
 			}
 		})
@@ -112,7 +115,9 @@ func hasUndisprovedChild(w *world, r *v1alpha1.Remediation) bool {
 func waitsForAnother(w *world, wanted *write) bool {
 	for _, d := range w.account.Denials {
 		if f := d.Status.Finding(wanted.name); f != nil {
-			return slices.ContainsFunc(f.Remediations, func(ref v1alpha1.RemediationReference) bool { return w.find(ref.Name).Status.AllowedAt == nil })
+			return slices.ContainsFunc(f.Remediations, func(ref v1alpha1.RemediationReference) bool {
+				return w.find(ref.Name).Status.AllowedAt == nil
+			})
 		}
 	}
 	return false

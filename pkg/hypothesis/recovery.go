@@ -68,7 +68,8 @@ func (t Timing) Recovery(a Aftermath, now time.Time) Recovery {
 
 	switch {
 	case prevented == len(a.Refusals) && (prevented > 0 || a.Earlier.Reason == v1alpha1.ReasonPrevented):
-		r.Reason, r.Message = v1alpha1.ReasonPrevented, "The refusal was prevented: the witness held the write until it was allowed."
+		r.Reason, r.Message = v1alpha1.ReasonPrevented, "The refusal was prevented: the witness held the write until "+
+			"it was allowed."
 	case a.Written != "":
 		r.Reason, r.Message = v1alpha1.ReasonChildExists, fmt.Sprintf("%s now exists with its owner.", a.Written)
 	case a.Earlier.Reason == v1alpha1.ReasonChildExists:
@@ -77,7 +78,8 @@ func (t Timing) Recovery(a Aftermath, now time.Time) Recovery {
 		r.Status, r.Reason = metav1.ConditionFalse, v1alpha1.ReasonStillRefused
 		r.Message = "The account has the permission, and the child was refused again."
 	case stopped+prevented > 0 || expired:
-		r.Reason, r.Message = v1alpha1.ReasonRefusalsStopped, "The operator has had its chance to retry, and the refusals have stopped."
+		r.Reason, r.Message = v1alpha1.ReasonRefusalsStopped, "The operator has had its chance to retry, and the "+
+			"refusals have stopped."
 	case a.ChildAbsent:
 		r.Status, r.Reason = metav1.ConditionFalse, v1alpha1.ReasonAwaitingRetry
 		r.Message = "The account has the permission, and has yet to retry its write."
@@ -106,7 +108,8 @@ func (t Timing) quietAt(seen v1alpha1.Sightings, a Aftermath) (at time.Time, was
 		// Its repeats are written in batches.
 		return seen.LastSeen.Add(t.Batch + nextAttempt), true
 	case repeats(seen) && wasStillTrying(seen, a.AllowedAt) && !a.ChildAbsent:
-		return latest(a.AllowedAt.Add(t.Batch+retryGap), settleEnd.Add(retryGap), latest(a.AllowedAt, seen.LastSeen.Time).Add(nextAttempt)), false
+		return latest(a.AllowedAt.Add(t.Batch+retryGap), settleEnd.Add(retryGap),
+			latest(a.AllowedAt, seen.LastSeen.Time).Add(nextAttempt)), false
 	default:
 		return time.Time{}, false
 	}

@@ -17,7 +17,8 @@ func TestRecovery(t *testing.T) {
 	refused := func(count, first, last, interval int64) []v1alpha1.Sightings {
 		lastSeen := metav1.NewTime(at(last))
 		return []v1alpha1.Sightings{{
-			Count: count, FirstSeen: metav1.NewTime(at(first)), LastSeen: lastSeen, LastSeenLive: &lastSeen, IntervalSeconds: interval,
+			Count: count, FirstSeen: metav1.NewTime(at(first)), LastSeen: lastSeen, LastSeenLive: &lastSeen,
+			IntervalSeconds: interval,
 		}}
 	}
 	prevented := refused(1, 0, 0, 0)
@@ -31,25 +32,70 @@ func TestRecovery(t *testing.T) {
 		// changesAt is zero if time alone changes nothing.
 		changesAt int64
 	}{
-		"one refusal and silence":         {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0)}, now: 9000, want: "Unknown AwaitingRetry"},
-		"and the child is not there":      {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5), ChildAbsent: true}, now: 99, want: "False AwaitingRetry"},
-		"the child is there":              {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), Written: "x"}, now: 3, want: "True ChildExists"},
-		"and then goes":                   {given: hypothesis.Aftermath{Earlier: earlier("ChildExists"), ChildAbsent: true}, want: "True ChildExists"},
-		"steady refusals, too soon":       {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 31, want: "Unknown AwaitingRetry", changesAt: 32},
-		"steady refusals stopped":         {given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 32, want: "True RefusalsStopped"},
-		"a quick run stopped":             {given: hypothesis.Aftermath{Refusals: refused(6, 0, 0, 0)}, now: 32, want: "True RefusalsStopped"},
-		"a long back-off is waited for":   {given: hypothesis.Aftermath{Refusals: refused(6, -300, -10, 160)}, now: 99, want: "Unknown AwaitingRetry", changesAt: 322},
-		"it had given up before":          {given: hypothesis.Aftermath{Refusals: refused(9, -900, -800, 5)}, now: 9000, want: "Unknown AwaitingRetry"},
-		"refused within the settle time":  {given: hypothesis.Aftermath{Refusals: refused(9, -40, 15, 5)}, now: 16, want: "Unknown AwaitingRetry", changesAt: 32},
-		"refused after it":                {given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 50, want: "False StillRefused", changesAt: 58},
-		"and then no more":                {given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 58, want: "True RefusalsStopped"},
-		"a new pod was not refused":       {given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), FreshStart: at(40)}, now: 55, want: "True RefusalsStopped"},
-		"a new pod was refused":           {given: hypothesis.Aftermath{Refusals: refused(2, 0, 41, 41), FreshStart: at(40)}, now: 60, want: "False StillRefused", changesAt: 155},
-		"the write was held":              {given: hypothesis.Aftermath{Refusals: prevented, Written: "x"}, want: "True Prevented"},
-		"which outlasts its Denial":       {given: hypothesis.Aftermath{Earlier: earlier("Prevented")}, want: "True Prevented"},
-		"a day without a refusal":         {given: hypothesis.Aftermath{Earlier: earlier("StillRefused")}, want: "True RefusalsStopped"},
-		"no retry, and the Denial went":   {given: hypothesis.Aftermath{Earlier: earlier("AwaitingRetry")}, want: "Unknown AwaitingRetry"},
-		"no refusal has been seen lately": {given: hypothesis.Aftermath{Earlier: earlier("Unverifiable")}, want: "Unknown Unverifiable"},
+		"one refusal and silence": {
+			given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0)}, now: 9000, want: "Unknown AwaitingRetry",
+		},
+		"and the child is not there": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5), ChildAbsent: true}, now: 99,
+			want: "False AwaitingRetry",
+		},
+		"the child is there": {
+			given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), Written: "x"}, now: 3, want: "True ChildExists",
+		},
+		"and then goes": {
+			given: hypothesis.Aftermath{Earlier: earlier("ChildExists"), ChildAbsent: true}, want: "True ChildExists",
+		},
+		"steady refusals, too soon": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 31,
+			want: "Unknown AwaitingRetry", changesAt: 32,
+		},
+		"steady refusals stopped": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, -1, 5)}, now: 32, want: "True RefusalsStopped",
+		},
+		"a quick run stopped": {
+			given: hypothesis.Aftermath{Refusals: refused(6, 0, 0, 0)}, now: 32, want: "True RefusalsStopped",
+		},
+		"a long back-off is waited for": {
+			given: hypothesis.Aftermath{Refusals: refused(6, -300, -10, 160)}, now: 99,
+			want: "Unknown AwaitingRetry", changesAt: 322,
+		},
+		"it had given up before": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -900, -800, 5)}, now: 9000, want: "Unknown AwaitingRetry",
+		},
+		"refused within the settle time": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, 15, 5)}, now: 16,
+			want: "Unknown AwaitingRetry", changesAt: 32,
+		},
+		"refused after it": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 50,
+			want: "False StillRefused", changesAt: 58,
+		},
+		"and then no more": {
+			given: hypothesis.Aftermath{Refusals: refused(9, -40, 16, 5)}, now: 58, want: "True RefusalsStopped",
+		},
+		"a new pod was not refused": {
+			given: hypothesis.Aftermath{Refusals: refused(1, 0, 0, 0), FreshStart: at(40)}, now: 55,
+			want: "True RefusalsStopped",
+		},
+		"a new pod was refused": {
+			given: hypothesis.Aftermath{Refusals: refused(2, 0, 41, 41), FreshStart: at(40)}, now: 60,
+			want: "False StillRefused", changesAt: 155,
+		},
+		"the write was held": {
+			given: hypothesis.Aftermath{Refusals: prevented, Written: "x"}, want: "True Prevented",
+		},
+		"which outlasts its Denial": {
+			given: hypothesis.Aftermath{Earlier: earlier("Prevented")}, want: "True Prevented",
+		},
+		"a day without a refusal": {
+			given: hypothesis.Aftermath{Earlier: earlier("StillRefused")}, want: "True RefusalsStopped",
+		},
+		"no retry, and the Denial went": {
+			given: hypothesis.Aftermath{Earlier: earlier("AwaitingRetry")}, want: "Unknown AwaitingRetry",
+		},
+		"no refusal has been seen lately": {
+			given: hypothesis.Aftermath{Earlier: earlier("Unverifiable")}, want: "Unknown Unverifiable",
+		},
 	} {
 		tc.given.AllowedAt, tc.given.HasEvidence = at(0), true
 		got := timing.Recovery(tc.given, at(tc.now))

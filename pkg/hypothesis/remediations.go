@@ -50,7 +50,9 @@ func (e *entry) edit() *v1alpha1.Remediation {
 }
 
 func newRemediationSet(account Account, cases []*childCase) remediationSet {
-	set := remediationSet{entries: map[string]*entry{}, byIdentity: map[string][]*entry{}, guessedFor: map[ChildID][]*entry{}}
+	set := remediationSet{
+		entries: map[string]*entry{}, byIdentity: map[string][]*entry{}, guessedFor: map[ChildID][]*entry{},
+	}
 	denials, present := map[string]*v1alpha1.Denial{}, map[ChildID]bool{}
 	for _, c := range cases {
 		denials[c.denial.Name], present[c.id()] = c.denial, true

@@ -103,7 +103,9 @@ func (s *step) collectCases(denials []v1alpha1.Denial) {
 		}
 		for j := range d.Spec.Children {
 			c := &childCase{denial: d, child: &d.Spec.Children[j]}
-			c.finding = v1alpha1.Finding{Child: denial.ChildKey(d.Spec.Variant, c.child.Name), State: v1alpha1.DenialPending}
+			c.finding = v1alpha1.Finding{
+				Child: denial.ChildKey(d.Spec.Variant, c.child.Name), State: v1alpha1.DenialPending,
+			}
 			if c.stored = d.Status.Finding(c.finding.Child); c.stored != nil {
 				// The copy shares its lists with the stored finding, so they are replaced and never changed.
 				c.finding = *c.stored
@@ -111,7 +113,8 @@ func (s *step) collectCases(denials []v1alpha1.Denial) {
 			s.cases = append(s.cases, c)
 			if c.child.Source == v1alpha1.SourceWitness {
 				// A message that names no child may be about this one.
-				for _, key := range slices.Compact([]string{witnessKey(&d.Spec, c.finding.Child), witnessKey(&d.Spec, "")}) {
+				for _, key := range slices.Compact(
+					[]string{witnessKey(&d.Spec, c.finding.Child), witnessKey(&d.Spec, "")}) {
 					s.witnessed[key] = append(s.witnessed[key], c)
 				}
 			}

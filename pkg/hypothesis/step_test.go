@@ -29,11 +29,15 @@ func TestTransitions(t *testing.T) {
 		want, states, trail string
 	}{
 		"a right guess for an operator that never retries stays unconfirmed": {
-			writable: "widgets gadgets", play: func(w *world) { w.start(write{name: "x", owners: owners("Widget"), says: "Widget"}) },
+			writable: "widgets gadgets", play: func(w *world) {
+				w.start(write{name: "x", owners: owners("Widget"), says: "Widget"})
+			},
 			want: "widgets Unconfirmed", states: "Attributed", trail: "+widgets",
 		},
 		"so does a wrong one": {
-			writable: "widgets gadgets", play: func(w *world) { w.start(write{name: "x", owners: owners("Gadget"), says: "Widget"}) },
+			writable: "widgets gadgets", play: func(w *world) {
+				w.start(write{name: "x", owners: owners("Gadget"), says: "Widget"})
+			},
 			want: "widgets Unconfirmed", states: "Attributed", trail: "+widgets",
 		},
 		"a disproved guess gives way to the runner-up, which steady refusals confirm by stopping": {
@@ -49,13 +53,15 @@ func TestTransitions(t *testing.T) {
 			play: func(w *world) {
 				w.start(write{name: "x", owners: owners("Widget Gadget"), says: "Widget", every: steady})
 			},
-			want: "gadgets Confirmed, widgets Confirmed", states: "Attributed", trail: "+widgets -widgets +gadgets -gadgets +widgets +gadgets",
+			want: "gadgets Confirmed, widgets Confirmed", states: "Attributed",
+			trail: "+widgets -widgets +gadgets -gadgets +widgets +gadgets",
 		},
 		"a handful of guesses is the end": {
 			writable: "widgets gadgets gizmos doodads whatsits thingys",
 			play:     func(w *world) { w.start(write{name: "x", owners: owners("Hidden"), every: steady}) },
 			states:   "Ambiguous",
-			trail:    "+doodads -doodads +gadgets -gadgets +doodads +gadgets -doodads -gadgets +gizmos -gizmos +thingys -thingys",
+			trail: "+doodads -doodads +gadgets -gadgets +doodads +gadgets -doodads -gadgets +gizmos -gizmos " +
+				"+thingys -thingys",
 		},
 		"the kind whose status is written is tried first": {
 			writable: "widgets gadgets widgets/status",
@@ -63,7 +69,8 @@ func TestTransitions(t *testing.T) {
 			want:     "widgets Confirmed", states: "Attributed", trail: "+widgets",
 		},
 		"weak evidence asks a person if the operator does not retry": {
-			writable: "widgets gadgets", play: func(w *world) { w.start(write{name: "x", owners: owners("Widget")}) }, states: "Ambiguous",
+			writable: "widgets gadgets", play: func(w *world) { w.start(write{name: "x", owners: owners("Widget")}) },
+			states: "Ambiguous",
 		},
 		"and if the guess would be a proposal": {
 			writable: "widgets gadgets", states: "Ambiguous",
@@ -73,7 +80,8 @@ func TestTransitions(t *testing.T) {
 			},
 		},
 		"a candidate that adds power is never tried": {
-			writable: "widgets gizmos", states: "Ambiguous", trail: "+gizmos -gizmos +widgets -widgets +gizmos +widgets -gizmos -widgets",
+			writable: "widgets gizmos", states: "Ambiguous",
+			trail: "+gizmos -gizmos +widgets -widgets +gizmos +widgets -gizmos -widgets",
 			play: func(w *world) {
 				w.allow("list", "gadgets")
 				w.start(write{name: "x", owners: owners("Gadget"), every: steady})
@@ -205,7 +213,8 @@ func TestTransitions(t *testing.T) {
 				require.Equal(w.t, "widgets@ Unconfirmed", w.summary())
 				w.person(v1alpha1.Rejected, "Widget", "lab")
 			},
-			want: "widgets Unconfirmed, widgets@lab? Unconfirmed", states: "Attributed", trail: "+widgets +widgets +widgets -widgets",
+			want: "widgets Unconfirmed, widgets@lab? Unconfirmed", states: "Attributed",
+			trail: "+widgets +widgets +widgets -widgets",
 		},
 		"a deleted Remediation stays away until a newer refusal": {
 			writable: "widgets",
@@ -343,7 +352,8 @@ func TestANewNameToDeleteNeedsANewApproval(t *testing.T) {
 		seen := v1alpha1.Sightings{Count: 1, FirstSeen: at, LastSeen: at}
 		w.record("delete", v1alpha1.DenialSpec{
 			Variant: v1alpha1.VariantDelete, ServiceAccount: &operator, Scope: v1alpha1.InNamespace, Namespace: "shop",
-			ChildResource: resource("ConfigMap"), Children: []v1alpha1.Child{{Name: name, Sightings: seen}}, Sightings: seen,
+			ChildResource: resource("ConfigMap"), Children: []v1alpha1.Child{{Name: name, Sightings: seen}},
+			Sightings: seen,
 		})
 		w.run(time.Second)
 	}

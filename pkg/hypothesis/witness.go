@@ -64,7 +64,9 @@ func (s *step) witnessReportOf(c *childCase) *childCase {
 
 // compareWithReport confirms the parts of the finding's guess that an exact report agrees with, and returns
 // their owners. It also returns the disproved guesses, to which the other parts are added.
-func (s *step) compareWithReport(f *v1alpha1.Finding, exact *childCase) (agreed []v1alpha1.GroupResource, disproved []v1alpha1.Guess) {
+func (s *step) compareWithReport(
+	f *v1alpha1.Finding, exact *childCase,
+) (agreed []v1alpha1.GroupResource, disproved []v1alpha1.Guess) {
 	if f.Confidence != v1alpha1.Inferred {
 		return nil, f.Disproved
 	}
@@ -73,7 +75,9 @@ func (s *step) compareWithReport(f *v1alpha1.Finding, exact *childCase) (agreed 
 		e := s.entries[ref.Name]
 		owner, namespace := e.stored.Spec.Permission.Target(), e.stored.Spec.Namespace
 		named := slices.Contains(exact.child.Owners, owner) ||
-			slices.ContainsFunc(exact.child.BlockingOwners, func(o v1alpha1.NamedOwner) bool { return o.GroupResource == owner })
+			slices.ContainsFunc(exact.child.BlockingOwners, func(o v1alpha1.NamedOwner) bool {
+				return o.GroupResource == owner
+			})
 		if named && (namespace == "" || namespace == exact.denial.Spec.Namespace) {
 			e.confirmed, agreed = true, append(agreed, owner)
 		} else {

@@ -89,7 +89,10 @@ type write struct {
 
 // newWorld lets the operator write the kinds, in Apply mode. objects are as in "Widget/a".
 func newWorld(t *testing.T, writable string, objects ...string) *world {
-	w := &world{t: t, now: time.Unix(1_000_000, 0), index: access.NewIndex(), objects: objects, mode: v1alpha1.ModeApply, writesLeft: -1}
+	w := &world{
+		t: t, now: time.Unix(1_000_000, 0), index: access.NewIndex(), objects: objects,
+		mode: v1alpha1.ModeApply, writesLeft: -1,
+	}
 	w.allow("get list create update", writable+" configmaps services")
 	return w
 }
@@ -160,7 +163,10 @@ func (w *world) attempt(wanted *write) {
 	}
 	at := metav1.NewTime(w.now)
 	seen := v1alpha1.Sightings{Count: 1, FirstSeen: at, LastSeen: at, LastSeenLive: &at}
-	child := v1alpha1.Child{Name: wanted.name, Source: v1alpha1.SourceLog, Sightings: seen, Hints: v1alpha1.Hints{Kinds: strings.Fields(wanted.says)}}
+	child := v1alpha1.Child{
+		Name: wanted.name, Source: v1alpha1.SourceLog, Sightings: seen,
+		Hints: v1alpha1.Hints{Kinds: strings.Fields(wanted.says)},
+	}
 	for _, owner := range wanted.owners {
 		child.BlockingOwners = append(child.BlockingOwners, v1alpha1.NamedOwner{GroupResource: resource(owner)})
 		if !w.index.Allows(operator, access.Finalize(resource(owner), wanted.namespace)) {
@@ -174,7 +180,8 @@ func (w *world) attempt(wanted *write) {
 		child.Source, child.Owners, child.BlockingOwners = v1alpha1.SourceLog, nil, nil
 	}
 	w.record(wanted.namespace+"-"+wanted.kind, v1alpha1.DenialSpec{
-		Variant: v1alpha1.VariantFinalizers, ServiceAccount: &operator, Scope: v1alpha1.InNamespace, Namespace: wanted.namespace,
+		Variant: v1alpha1.VariantFinalizers, ServiceAccount: &operator, Scope: v1alpha1.InNamespace,
+		Namespace:     wanted.namespace,
 		ChildResource: resource(wanted.kind), Children: []v1alpha1.Child{child}, Sightings: seen,
 	})
 }
@@ -189,7 +196,9 @@ func (w *world) record(name string, spec v1alpha1.DenialSpec) {
 }
 
 func (w *world) decide(r *v1alpha1.Remediation) grant.Decision {
-	facts := grant.Facts{Spec: r.Spec, Mode: w.mode, Safety: grant.Assess(r.Spec, w.index.Allows(operator, grant.Equivalent(r.Spec)), false)}
+	facts := grant.Facts{
+		Spec: r.Spec, Mode: w.mode, Safety: grant.Assess(r.Spec, w.index.Allows(operator, grant.Equivalent(r.Spec)), false),
+	}
 	if r.IsWithdrawn() {
 		facts.Withdrawn = r.Verdict()
 	}
@@ -284,7 +293,8 @@ func (w *world) step() {
 func (w *world) store(r *v1alpha1.Remediation) {
 	w.uids++
 	r.UID, r.CreationTimestamp = types.UID(fmt.Sprint(w.uids)), metav1.NewTime(w.now)
-	w.account.Remediations, w.trail = append(w.account.Remediations, *r), append(w.trail, "+"+r.Spec.Permission.Target().Resource)
+	w.account.Remediations, w.trail = append(w.account.Remediations, *r), append(w.trail,
+		"+"+r.Spec.Permission.Target().Resource)
 	w.changed()
 }
 
@@ -294,7 +304,9 @@ func (w *world) remove(name string) {
 	w.index.Remove(binding)
 	w.index.Remove(role)
 	w.trail = append(w.trail, "-"+r.Spec.Permission.Target().Resource)
-	w.account.Remediations = slices.DeleteFunc(w.account.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == name })
+	w.account.Remediations = slices.DeleteFunc(w.account.Remediations, func(r v1alpha1.Remediation) bool {
+		return r.Name == name
+	})
 	w.changed()
 }
 
@@ -304,7 +316,9 @@ func (w *world) expire(name string) {
 }
 
 func (w *world) find(name string) *v1alpha1.Remediation {
-	return &w.account.Remediations[slices.IndexFunc(w.account.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == name })]
+	return &w.account.Remediations[slices.IndexFunc(w.account.Remediations, func(r v1alpha1.Remediation) bool {
+		return r.Name == name
+	})]
 }
 
 // reconcile does the Remediation reconciler's part.
@@ -333,7 +347,9 @@ func (w *world) reconcile() {
 
 // person sets the approval of the Remediation for a kind, which is created as the plugin would if there is none.
 func (w *world) person(approval v1alpha1.Approval, kind, namespace string) {
-	spec := v1alpha1.RemediationSpec{ServiceAccount: operator, Namespace: namespace, Permission: grant.Finalizers(resource(kind))}
+	spec := v1alpha1.RemediationSpec{
+		ServiceAccount: operator, Namespace: namespace, Permission: grant.Finalizers(resource(kind)),
+	}
 	name := grant.RemediationName(spec)
 	if !slices.ContainsFunc(w.account.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == name }) {
 		w.store(grant.NewRemediation(spec, v1alpha1.Inferred))

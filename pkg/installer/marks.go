@@ -29,7 +29,8 @@ type OLMRecord struct {
 func (w Workload) OLM() (OLMRecord, bool) {
 	switch {
 	case w.Labels["olm.owner.kind"] == "ClusterServiceVersion":
-		return OLMRecord{cmp.Or(w.Labels["olm.owner.namespace"], w.Namespace), w.Labels["olm.owner"]}, w.Labels["olm.owner"] != ""
+		return OLMRecord{cmp.Or(w.Labels["olm.owner.namespace"], w.Namespace), w.Labels["olm.owner"]},
+			w.Labels["olm.owner"] != ""
 	case w.Labels["olm.operatorframework.io/owner-kind"] == "ClusterExtension":
 		name := w.Labels["olm.operatorframework.io/owner-name"]
 		return OLMRecord{Name: name}, name != ""
@@ -48,16 +49,20 @@ func (w Workload) Marked() v1alpha1.ManagedBy {
 		version = strings.ReplaceAll(chart[1], "_", "+") // a label cannot hold a plus
 	}
 	if name := w.Labels["helm.toolkit.fluxcd.io/name"]; name != "" {
-		return describe(v1alpha1.InstallerFlux, "Flux HelmRelease", w.Labels["helm.toolkit.fluxcd.io/namespace"], name, version, values+", in Git")
+		return describe(v1alpha1.InstallerFlux, "Flux HelmRelease", w.Labels["helm.toolkit.fluxcd.io/namespace"],
+			name, version, values+", in Git")
 	}
 	if name := w.Labels["kustomize.toolkit.fluxcd.io/name"]; name != "" {
-		return describe(v1alpha1.InstallerFlux, "Flux Kustomization", w.Labels["kustomize.toolkit.fluxcd.io/namespace"], name, "", "the manifests that it applies from Git")
+		return describe(v1alpha1.InstallerFlux, "Flux Kustomization", w.Labels["kustomize.toolkit.fluxcd.io/namespace"],
+			name, "", "the manifests that it applies from Git")
 	}
 	if namespace, name := w.argoApplication(); name != "" {
-		return describe(v1alpha1.InstallerArgoCD, "Argo CD Application", namespace, name, version, "the Application's source in Git")
+		return describe(v1alpha1.InstallerArgoCD, "Argo CD Application", namespace, name, version,
+			"the Application's source in Git")
 	}
 	// The managed-by label alone may come from a chart that another tool rendered.
-	return describe(v1alpha1.InstallerHelm, "Helm release", w.Annotations["meta.helm.sh/release-namespace"], w.Annotations["meta.helm.sh/release-name"], version, values)
+	return describe(v1alpha1.InstallerHelm, "Helm release", w.Annotations["meta.helm.sh/release-namespace"],
+		w.Annotations["meta.helm.sh/release-name"], version, values)
 }
 
 var chartVersion = regexp.MustCompile(`-(v?\d+\.\d+\.\d+.*)$`)
@@ -96,18 +101,23 @@ func propertiesPackage(annotations map[string]string) string {
 
 // Package describes an operator that OLM installed.
 func Package(namespace, name, version string) v1alpha1.ManagedBy {
-	return describe(v1alpha1.InstallerOLM, "OLM package", namespace, name, version, "the package's ClusterServiceVersion, in a new version from its authors")
+	return describe(v1alpha1.InstallerOLM, "OLM package", namespace, name, version,
+		"the package's ClusterServiceVersion, in a new version from its authors")
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z0-9][-A-Za-z0-9._+]{0,252}$`)
 
 // describe drops whatever is not a plain name, since a mark can hold any text.
 func describe(tool v1alpha1.Installer, what, namespace, name, version, where string) v1alpha1.ManagedBy {
-	found := v1alpha1.ManagedBy{Tool: tool, Name: plainName.FindString(name), Namespace: plainName.FindString(namespace), Version: plainName.FindString(version)}
+	found := v1alpha1.ManagedBy{
+		Tool: tool, Name: plainName.FindString(name), Namespace: plainName.FindString(namespace),
+		Version: plainName.FindString(version),
+	}
 	if found.Name == "" {
 		return v1alpha1.ManagedBy{}
 	}
-	found.LastingFix = fmt.Sprintf("The %s %s manages this operator, so an edit to its role would not last. The rule belongs in %s.",
+	found.LastingFix = fmt.Sprintf("The %s %s manages this operator, so an edit to its role would not last. The rule "+
+		"belongs in %s.",
 		what, strings.TrimSpace(found.Name+" "+found.Version), where)
 	return found
 }

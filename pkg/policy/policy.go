@@ -24,7 +24,9 @@ func Validate(spec v1alpha1.RemediationPolicySpec) error {
 }
 
 // Mode returns the mode for an account whose namespace has the given labels.
-func Mode(spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string) v1alpha1.Mode {
+func Mode(
+	spec v1alpha1.RemediationPolicySpec, account v1alpha1.ServiceAccountReference, namespaceLabels map[string]string,
+) v1alpha1.Mode {
 	return settings(spec, account, namespaceLabels).Mode
 }
 

@@ -14,10 +14,14 @@ import (
 func TestMode(t *testing.T) {
 	spec := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
 		{Namespaces: []string{"team-*"}, ServiceAccounts: []string{"ci"}, Mode: v1alpha1.ModeIgnore},
-		{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "prod"}}, Mode: v1alpha1.ModePropose},
+		{
+			NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"tier": "prod"}},
+			Mode:              v1alpha1.ModePropose,
+		},
 	}}
 	mode := func(namespace, name, tier string) v1alpha1.Mode {
-		return policy.Mode(spec, v1alpha1.ServiceAccountReference{Namespace: namespace, Name: name}, map[string]string{"tier": tier})
+		return policy.Mode(spec, v1alpha1.ServiceAccountReference{Namespace: namespace, Name: name},
+			map[string]string{"tier": tier})
 	}
 	require.NoError(t, policy.Validate(spec))
 	assert.Equal(t, v1alpha1.ModeIgnore, mode("team-a", "ci", "prod"), "the first match wins")
@@ -37,7 +41,9 @@ func TestEachSettingComesFromTheFirstRuleThatHasIt(t *testing.T) {
 		{Namespaces: []string{"team-*"}, Restart: v1alpha1.RestartIfStuck},
 		{Namespaces: []string{"team-a"}, Mode: v1alpha1.ModeIgnore, Restart: v1alpha1.RestartNever},
 	}}
-	for namespace, want := range map[string]string{"team-a": "Ignore IfStuck", "team-b": "Apply IfStuck", "other": "Apply Never"} {
+	for namespace, want := range map[string]string{
+		"team-a": "Ignore IfStuck", "team-b": "Apply IfStuck", "other": "Apply Never",
+	} {
 		account := v1alpha1.ServiceAccountReference{Namespace: namespace, Name: "operator"}
 		assert.Equal(t, want, string(policy.Mode(spec, account, nil))+" "+string(policy.Restart(spec, account, nil)))
 	}

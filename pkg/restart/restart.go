@@ -44,7 +44,9 @@ func RefusedPods(r *v1alpha1.Remediation) (names []string) {
 // Choose returns the restart for a Remediation whose operator is stuck: Due with the pods to evict, or
 // Skipped with the reason. pods are those of RefusedPods that exist, and platform says whether the
 // account is the platform's. allowedAt is when the account was given the permission.
-func Choose(r *v1alpha1.Remediation, pods []corev1.Pod, platform bool, allowedAt time.Time, now metav1.Time) *v1alpha1.RestartStatus {
+func Choose(
+	r *v1alpha1.Remediation, pods []corev1.Pod, platform bool, allowedAt time.Time, now metav1.Time,
+) *v1alpha1.RestartStatus {
 	status := &v1alpha1.RestartStatus{State: v1alpha1.RestartSkipped, DueAt: now}
 	reason := "no pod that was itself refused is still there"
 	for i := range pods {
@@ -94,17 +96,21 @@ func Evict(ctx context.Context, c client.Client, namespace string, chosen *v1alp
 	for _, pod := range chosen.Pods {
 		meta := metav1.ObjectMeta{Namespace: namespace, Name: pod.Name}
 		eviction := &policyv1.Eviction{
-			ObjectMeta: meta, DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
+			ObjectMeta: meta, DeleteOptions: &metav1.DeleteOptions{
+				Preconditions: metav1.NewUIDPreconditions(string(pod.UID)),
+			},
 		}
 		err := c.SubResource("eviction").Create(ctx, &corev1.Pod{ObjectMeta: meta}, eviction)
 		// A conflict means that another pod has taken the name.
 		if err != nil && !apierrors.IsNotFound(err) && !apierrors.IsConflict(err) {
-			status.State, status.Message = v1alpha1.RestartWaiting, fmt.Sprintf("Pod %s could not be evicted: %.900v", pod.Name, err)
+			status.State, status.Message = v1alpha1.RestartWaiting, fmt.Sprintf("Pod %s could not be evicted: %.900v",
+				pod.Name, err)
 			return status
 		}
 		names = append(names, pod.Name)
 	}
-	status.State, status.Message = v1alpha1.RestartDone, "The operator was restarted, by evicting "+strings.Join(names, ", ")+"."
+	status.State, status.Message = v1alpha1.RestartDone, "The operator was restarted, by evicting "+strings.Join(names,
+		", ")+"."
 	return status
 }
 

@@ -34,16 +34,21 @@ func TestWhichPodsMayBeEvicted(t *testing.T) {
 		"a Job's":           {change: controlledBy("batch/v1", "Job"), objection: "belongs to a Job"},
 		"a namesake kind's": {change: controlledBy("example.com/v1", "StatefulSet"), objection: "may not replace it"},
 		"a bare pod":        {change: func(pod *corev1.Pod) { pod.OwnerReferences = nil }, objection: "has no controller"},
-		"another account's": {change: func(pod *corev1.Pod) { pod.Spec.ServiceAccountName = "" }, objection: "another account"},
-		"one that ended":    {change: func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed }, objection: "has ended"},
-		"the platform's":    {change: func(*corev1.Pod) {}, platform: true, objection: "belongs to the platform"},
+		"another account's": {
+			change: func(pod *corev1.Pod) { pod.Spec.ServiceAccountName = "" }, objection: "another account",
+		},
+		"one that ended": {
+			change: func(pod *corev1.Pod) { pod.Status.Phase = corev1.PodFailed }, objection: "has ended",
+		},
+		"the platform's": {change: func(*corev1.Pod) {}, platform: true, objection: "belongs to the platform"},
 		"a successor of the same name": {
 			change:    func(pod *corev1.Pod) { pod.CreationTimestamp = metav1.NewTime(allowedAt.Add(time.Second)) },
 			objection: "has been replaced",
 		},
 	} {
 		pod := corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "operator-0", UID: "1"}, Spec: corev1.PodSpec{ServiceAccountName: "operator"},
+			ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "operator-0", UID: "1"},
+			Spec:       corev1.PodSpec{ServiceAccountName: "operator"},
 		}
 		controlledBy("apps/v1", "DaemonSet")(&pod)
 		tc.change(&pod)

@@ -40,7 +40,8 @@ func measureHold(ctx context.Context) ([]figure, error) {
 		for _, tenant := range tenants {
 			time.Sleep(pauseBetweenArms)
 			start := time.Now()
-			if err := testenv.Create(ctx, confined, testenv.RBAC(floor.Account, floor.Name, tenant, rules...)...); err != nil {
+			if err := testenv.Create(ctx, confined,
+				testenv.RBAC(floor.Account, floor.Name, tenant, rules...)...); err != nil {
 				return nil, err
 			}
 			if err := floor.awaitAllowed(ctx, tenant, time.Millisecond); err != nil {

@@ -100,7 +100,8 @@ func TestWitnessCommand(t *testing.T) {
 	operator := c.runOperator("e2e-witness-command", widgetRules, "--silent")
 	home := testenv.Controller.Namespace
 
-	manifests := c.kubectl("", "exec", "-n", home, "deployment/ownerfix-controller", "--", "/manager", "witness", "manifests")
+	manifests := c.kubectl("", "exec", "-n", home, "deployment/ownerfix-controller", "--", "/manager",
+		"witness", "manifests")
 	t.Cleanup(func() { c.kubectl(manifests, "delete", "--ignore-not-found", "-f", "-") })
 	c.kubectl(manifests, "apply", "-f", "-")
 	c.kubectl("", "wait", "-n", home, "--for=condition=Complete", "job/ownerfix-witness-setup", "--timeout=2m")
@@ -109,7 +110,8 @@ func TestWitnessCommand(t *testing.T) {
 	c.awaitChild(operator)
 
 	c.kubectl(manifests, "delete", "--ignore-not-found", "-f", "-")
-	assert.NotContains(t, c.kubectl("", "get", "-n", home, "mutatingwebhookconfigurations,secrets,cronjobs,clusterroles", "-o", "name"), "witness")
+	assert.NotContains(t, c.kubectl("", "get", "-n", home,
+		"mutatingwebhookconfigurations,secrets,cronjobs,clusterroles", "-o", "name"), "witness")
 	c.awaitGrants(operator, "e2e-witness-command: update widgets/finalizers")
 }
 
@@ -132,7 +134,8 @@ spec:
 // adopt makes a healthy write of a kind that is always sent to the witness, and returns how long it took.
 func (c cluster) adopt() time.Duration {
 	c.t.Helper()
-	ctx, owner, child := c.t.Context(), testenv.Object("Widget", corev1.NamespaceDefault, ""), testenv.ConfigMap(corev1.NamespaceDefault, "")
+	ctx, owner, child := c.t.Context(), testenv.Object("Widget", corev1.NamespaceDefault,
+		""), testenv.ConfigMap(corev1.NamespaceDefault, "")
 	owner.SetGenerateName("owner-")
 	child.GenerateName = "adopted-"
 	require.NoError(c.t, testenv.Create(ctx, c, owner, child))
@@ -168,8 +171,10 @@ func (c cluster) floodWitness() (held, letGo *atomic.Int64) {
 	for tenant := range tenants {
 		account := access.Account{Namespace: fmt.Sprint("e2e-flood-", tenant), Name: "stuck"}
 		owner := testenv.Object("Widget", account.Namespace, "checkout")
-		rbac := testenv.RBAC(account, account.Name, account.Namespace, testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
-		require.NoError(c.t, testenv.Create(c.t.Context(), c, testenv.Namespace(account.Namespace), testenv.ServiceAccount(account)))
+		rbac := testenv.RBAC(account, account.Name, account.Namespace,
+			testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
+		require.NoError(
+			c.t, testenv.Create(c.t.Context(), c, testenv.Namespace(account.Namespace), testenv.ServiceAccount(account)))
 		c.t.Cleanup(func() { c.kubectl("", "delete", "namespace", account.Namespace, "--wait=false") })
 		require.NoError(c.t, testenv.Create(c.t.Context(), c, append(rbac, owner)...))
 
@@ -198,5 +203,6 @@ func (c cluster) floodWitness() (held, letGo *atomic.Int64) {
 
 func (c cluster) failedWebhookCalls() float64 {
 	c.t.Helper()
-	return testenv.Sum(c.kubectl("", "get", "--raw", "/metrics"), "apiserver_admission_webhook_fail_open_count", `name="witness.ownerfix.io"`)
+	return testenv.Sum(c.kubectl("", "get", "--raw", "/metrics"), "apiserver_admission_webhook_fail_open_count",
+		`name="witness.ownerfix.io"`)
 }

@@ -24,7 +24,8 @@ func TestWhatTheAdminSees(t *testing.T) {
 	op := env.NewOperatorAs(t, access.Account{Namespace: "described", Name: "default"}, usualRules...)
 	widget := op.Owner("Widget", "checkout")
 	child := testenv.Owned(&corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "checkout-web"}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "checkout-web"},
+		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
 	}, widget)
 	op.Log.Print(`password=hunter2 ` + fmt.Sprintf(testenv.Reconciling(widget), op.Refusal(child)))
 	remediation := op.AwaitRemediation(v1alpha1.StateGranted)
@@ -32,7 +33,8 @@ func TestWhatTheAdminSees(t *testing.T) {
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		described := kubectl(c, "describe", "remediation", remediation.Name)
 		for _, want := range []string{
-			`Widget "checkout" exists`, "gadgets.example.com", "described/default is shared", "AwaitingRetry", "oc delete pod -n described default-0",
+			`Widget "checkout" exists`, "gadgets.example.com", "described/default is shared",
+			"AwaitingRetry", "oc delete pod -n described default-0",
 			"+kubebuilder:rbac:groups=example.com,resources=widgets/finalizers,verbs=update", "Normal  Granted",
 		} {
 			assert.Contains(c, described, want)
@@ -53,7 +55,8 @@ func TestAnUnknownOwnerKindIsExplained(t *testing.T) {
 	widget := op.Owner("Widget", "checkout")
 	widget.SetAPIVersion("v1")
 	op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), widget), "%s")
-	assert.Contains(t, op.AwaitDenial(v1alpha1.DenialReported).Status.NextStep, `the cluster serves Widget as "example.com/v1"`)
+	assert.Contains(t, op.AwaitDenial(v1alpha1.DenialReported).Status.NextStep,
+		`the cluster serves Widget as "example.com/v1"`)
 	assert.Empty(t, op.Remediations(t))
 }
 
@@ -75,7 +78,8 @@ func TestMetrics(t *testing.T) {
 		assert.NotRegexp(c, `[{,]namespace=`, page)
 		for name, label := range map[string]string{
 			"ownerfix_denials_total": `source="Log",variant="Finalizers"`, "ownerfix_remediations": `state="Granted"`,
-			"ownerfix_grants_total": `reason="Automatic"`, "ownerfix_time_to_grant_seconds_count": "", "ownerfix_log_streams": "",
+			"ownerfix_grants_total": `reason="Automatic"`, "ownerfix_time_to_grant_seconds_count": "",
+			"ownerfix_log_streams": "",
 		} {
 			assert.Positive(c, testenv.Sum(page, name, label), name)
 		}
@@ -86,14 +90,16 @@ func TestValidationRefusesEveryOtherRemediation(t *testing.T) {
 	t.Parallel()
 	type spec = v1alpha1.RemediationSpec
 	valid := &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: "validated"}, Spec: spec{
-		ServiceAccount: access.Account{Namespace: "nobody", Name: "nobody"}, Namespace: "default", Permission: grant.Delete(widgets, "a"), Approval: v1alpha1.Approved,
+		ServiceAccount: access.Account{Namespace: "nobody", Name: "nobody"}, Namespace: "default",
+		Permission: grant.Delete(widgets, "a"), Approval: v1alpha1.Approved,
 	}}
 	for _, permission := range []v1alpha1.Permission{
 		{Verb: "get", Resource: "secrets"}, {Verb: "update", Resource: "secrets"}, {Verb: "update", Resource: "pods/exec"},
 		{Verb: "update", Resource: "*/finalizers"}, {Verb: "update", Group: "*", Resource: "pods/finalizers"},
 		{Verb: "update", Resource: "pods/finalizers", ResourceNames: []string{"a"}},
 		{Verb: "delete", Resource: "secrets"}, {Verb: "delete", Resource: "*", ResourceNames: []string{"a"}},
-		{Verb: "delete", Resource: "secrets", ResourceNames: []string{"*"}}, {Verb: "delete", Resource: "pods/finalizers", ResourceNames: []string{"a"}},
+		{Verb: "delete", Resource: "secrets", ResourceNames: []string{"*"}},
+		{Verb: "delete", Resource: "pods/finalizers", ResourceNames: []string{"a"}},
 	} {
 		invalid := valid.DeepCopy()
 		invalid.Spec.Permission = permission
@@ -117,8 +123,12 @@ func TestABadPolicyIsRefusedOrShown(t *testing.T) {
 	misnamed := &v1alpha1.RemediationPolicy{ObjectMeta: metav1.ObjectMeta{Name: "other"}}
 	require.ErrorContains(t, env.Client.Create(t.Context(), misnamed), "must be named cluster")
 
-	selector := &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "tier", Operator: "Resembles"}}}
-	faulty := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{{NamespaceSelector: selector, Mode: v1alpha1.ModeIgnore}}}
+	selector := &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{{Key: "tier", Operator: "Resembles"}},
+	}
+	faulty := v1alpha1.RemediationPolicySpec{
+		Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{{NamespaceSelector: selector, Mode: v1alpha1.ModeIgnore}},
+	}
 	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, faulty))
 	defer func() { require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, basePolicy)) }()
 	testenv.Eventually(t, func(c *assert.CollectT) {

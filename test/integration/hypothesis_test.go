@@ -35,7 +35,8 @@ func TestAWrongGuessIsWithdrawn(t *testing.T) {
 	op := newOperator(t, v1alpha1.ModeApply)
 	child := testenv.ConfigMap(op.Namespace, "")
 	child.GenerateName = "release-compile-"
-	created := op.Retry(testenv.Owned(child, op.Owner("Gadget", "compile")), testenv.Reconciling(op.Owner("Widget", "release")))
+	created := op.Retry(testenv.Owned(child, op.Owner("Gadget", "compile")),
+		testenv.Reconciling(op.Owner("Widget", "release")))
 	testenv.AwaitClosed(t, created, "the child")
 	op.AwaitGrants(gadgetGrant)
 	assert.Equal(t, []v1alpha1.GroupResource{widgets}, awaitDisproved(t, op, 1).Disproved[0].Owners)
@@ -47,7 +48,8 @@ func TestAGuessStaysWhileAnotherChildNeedsIt(t *testing.T) {
 	op := newOperator(t, v1alpha1.ModePropose)
 	widget := op.Owner("Widget", "release")
 	right := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "release-env"), widget), testenv.Reconciling(widget))
-	wrong := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "compile-env"), op.Owner("Gadget", "compile")), testenv.Reconciling(widget))
+	wrong := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "compile-env"), op.Owner("Gadget", "compile")),
+		testenv.Reconciling(widget))
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		all := op.Remediations(c)
 		require.Len(c, all, 1)
@@ -63,7 +65,8 @@ func TestAGuessStaysWhileAnotherChildNeedsIt(t *testing.T) {
 func TestAnApprovedGuessIsNeverWithdrawn(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModePropose)
-	op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "compile-env"), op.Owner("Gadget", "compile")), testenv.Reconciling(op.Owner("Widget", "release")))
+	op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "compile-env"), op.Owner("Gadget", "compile")),
+		testenv.Reconciling(op.Owner("Widget", "release")))
 	decide(t, op.AwaitRemediation(v1alpha1.StateProposed), v1alpha1.Approved)
 	awaitDisproved(t, op, 1)
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Len(c, op.Remediations(c), 2, "the runner-up joins it") })
@@ -76,7 +79,8 @@ func TestTwoOwnersOnOneChild(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModeApply)
 	widget := op.Owner("Widget", "release")
-	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "release-compile"), widget, op.Owner("Gadget", "compile")), testenv.Reconciling(widget))
+	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "release-compile"), widget,
+		op.Owner("Gadget", "compile")), testenv.Reconciling(widget))
 	testenv.AwaitClosed(t, created, "the child")
 	awaitQuiet(t)
 	assert.Equal(t, []string{gadgetGrant, widgetGrant}, op.Grants(t))
@@ -121,7 +125,8 @@ func TestAnAmbiguousOwnerGetsNothingUntilAPersonChoosesIt(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModePropose)
 	op.Owner("Gadget", "shared")
-	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "shared-env"), op.Owner("Widget", "shared")), "sync failed: %s")
+	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "shared-env"), op.Owner("Widget", "shared")),
+		"sync failed: %s")
 	denial := op.AwaitDenial(v1alpha1.DenialAmbiguous)
 	candidates := denial.Status.Children[0].Candidates
 	assert.Equal(t, []string{"gadgets", "widgets"}, []string{candidates[0].Resource, candidates[1].Resource})
@@ -130,7 +135,10 @@ func TestAnAmbiguousOwnerGetsNothingUntilAPersonChoosesIt(t *testing.T) {
 
 	require.NoError(t, env.Client.Create(t.Context(), &v1alpha1.Remediation{
 		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
-		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved},
+		Spec: v1alpha1.RemediationSpec{
+			ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets),
+			Approval: v1alpha1.Approved,
+		},
 	}))
 	testenv.AwaitClosed(t, created, "the child")
 	op.AwaitDenial(v1alpha1.DenialAttributed)
@@ -140,14 +148,16 @@ func TestAnAmbiguousOwnerGetsNothingUntilAPersonChoosesIt(t *testing.T) {
 func TestATieIsBrokenByTrial(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModeApply)
-	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), op.Owner("Widget", "checkout")), "sync failed: %s")
+	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), op.Owner("Widget", "checkout")),
+		"sync failed: %s")
 	testenv.AwaitClosed(t, created, "the child")
 	op.AwaitGrants(widgetGrant)
 	remediation := op.AwaitRemediation(v1alpha1.StateRecovered)
 	assert.Equal(t, v1alpha1.ReasonRefusalsStopped, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
 	assert.Positive(t, metric(t, "ownerfix_remediations_allowed", `outcome="RefusalsStopped"`))
 	for _, decision := range []string{"Granted a permission", "Withdrew a grant"} {
-		assert.Regexp(t, decision+`.*"account":"`+op.String()+`","permission":"update gadgets.example.com/finalizers"`, manager.Log())
+		assert.Regexp(t, decision+`.*"account":"`+op.String()+`","permission":"update gadgets.example.com/finalizers"`,
+			manager.Log())
 	}
 }
 
@@ -157,9 +167,11 @@ func TestAWorkingGrantOutlivesItsDenialThoughAnotherChildDisprovedIt(t *testing.
 	refuseOnce(op)
 	fixed := op.AwaitDenial(v1alpha1.DenialAttributed)
 	service := &corev1.Service{
-		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "ledger"}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "ledger"},
+		Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
 	}
-	created := op.Retry(testenv.Owned(service, op.Owner("Gadget", "ledger")), testenv.Reconciling(testenv.Object("Widget", op.Namespace, "checkout")))
+	created := op.Retry(testenv.Owned(service, op.Owner("Gadget", "ledger")),
+		testenv.Reconciling(testenv.Object("Widget", op.Namespace, "checkout")))
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Len(c, op.Remediations(c)[0].Status.Evidence, 2) })
 	setMode(t, op, v1alpha1.ModeApply)
 	testenv.AwaitClosed(t, created, "the Service")

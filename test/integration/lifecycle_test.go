@@ -81,7 +81,9 @@ func TestAClusterWideRejectionVetoesEveryNamespace(t *testing.T) {
 	op, _, _ := granted(t)
 	veto := &v1alpha1.Remediation{
 		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
-		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Rejected},
+		Spec: v1alpha1.RemediationSpec{
+			ServiceAccount: op.Account, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Rejected,
+		},
 	}
 	require.NoError(t, env.Client.Create(t.Context(), veto))
 	op.AwaitGrants()
@@ -120,7 +122,10 @@ func TestANewAccountInheritsNoApproval(t *testing.T) {
 	op := env.NewOperator(t)
 	require.NoError(t, env.Client.Create(t.Context(), &v1alpha1.Remediation{
 		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
-		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved},
+		Spec: v1alpha1.RemediationSpec{
+			ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Finalizers(widgets),
+			Approval: v1alpha1.Approved,
+		},
 	}))
 	op.AwaitRemediation(v1alpha1.StateGranted)
 
@@ -145,12 +150,14 @@ func setRules(t *testing.T, op *testenv.Operator, rules []rbacv1.PolicyRule) {
 func TestAnAutomaticGrantGoesAGracePeriodAfterTheSafetyRuleStopsHolding(t *testing.T) {
 	t.Parallel()
 	op, remediation, _ := granted(t)
-	changes, err := env.Client.Watch(t.Context(), &v1alpha1.RemediationList{}, client.MatchingFields{"metadata.name": remediation.Name})
+	changes, err := env.Client.Watch(t.Context(), &v1alpha1.RemediationList{},
+		client.MatchingFields{"metadata.name": remediation.Name})
 	require.NoError(t, err)
 	defer changes.Stop()
 	setRules(t, op, testenv.Rules(testenv.Read, "widgets.example.com"))
 
-	ended := meta.FindStatusCondition(op.AwaitRemediation(v1alpha1.StateProposed).Status.Conditions, v1alpha1.ConditionGranted)
+	ended := meta.FindStatusCondition(op.AwaitRemediation(v1alpha1.StateProposed).Status.Conditions,
+		v1alpha1.ConditionGranted)
 	op.AwaitGrants()
 	var lapsed *metav1.Time
 	for lapsed == nil {
@@ -210,14 +217,16 @@ func TestAnEditedOrDeletedGrantIsRestored(t *testing.T) {
 func TestOrphanedGrantsAreSwept(t *testing.T) {
 	t.Parallel()
 	op := env.NewOperator(t)
-	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, access.GrantPrefix+op.Namespace, op.Namespace)...))
+	require.NoError(t, testenv.Create(t.Context(), env.Client,
+		testenv.RBAC(op.Account, access.GrantPrefix+op.Namespace, op.Namespace)...))
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, "operator operator", rbacIn(c, op)) })
 }
 
 func TestADenialExpiresAndItsRemediationStays(t *testing.T) {
 	t.Parallel()
 	op, _, _ := granted(t)
-	patch(t, op.AwaitDenial(v1alpha1.DenialAttributed), `{"spec":{"lastSeen":%q}}`, time.Now().Add(-25*time.Hour).UTC().Format(time.RFC3339))
+	patch(t, op.AwaitDenial(v1alpha1.DenialAttributed), `{"spec":{"lastSeen":%q}}`,
+		time.Now().Add(-25*time.Hour).UTC().Format(time.RFC3339))
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, op.Denials(c)) })
 	awaitQuiet(t)
 	assert.NotEmpty(t, op.AwaitRemediation(v1alpha1.StateGranted).Status.Evidence)
@@ -231,18 +240,21 @@ func TestAccountScopeGivesOneGrantForAllNamespaces(t *testing.T) {
 	awaitQuiet(t)
 
 	op := env.NewOperator(t)
-	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
+	require.NoError(
+		t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
 	for i := range 3 {
 		widget := testenv.Object("Widget", fmt.Sprint(op.Namespace, "-", i), "checkout")
 		require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Namespace(widget.GetNamespace()), widget))
-		defer testenv.AwaitClosed(t, op.Retry(testenv.Owned(testenv.ConfigMap(widget.GetNamespace(), "settings"), widget), testenv.Reconciling(widget)), "the child")
+		defer testenv.AwaitClosed(t, op.Retry(testenv.Owned(testenv.ConfigMap(widget.GetNamespace(), "settings"),
+			widget), testenv.Reconciling(widget)), "the child")
 	}
 	op.AwaitGrants("*: update widgets/finalizers")
 }
 
 func TestARejectionInOneNamespaceHoldsAgainstAClusterWideGrant(t *testing.T) {
 	op := env.NewOperator(t)
-	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
+	require.NoError(
+		t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
 	refuseOnce(op)
 	decide(t, op.AwaitRemediation(v1alpha1.StateGranted), v1alpha1.Rejected)
 	op.AwaitGrants()
@@ -260,10 +272,13 @@ func TestARejectionInOneNamespaceHoldsAgainstAClusterWideGrant(t *testing.T) {
 	// Nor does a person's approval of the wider grant undo it.
 	require.NoError(t, env.Client.Create(t.Context(), &v1alpha1.Remediation{
 		ObjectMeta: metav1.ObjectMeta{Name: op.Namespace},
-		Spec:       v1alpha1.RemediationSpec{ServiceAccount: op.Account, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved},
+		Spec: v1alpha1.RemediationSpec{
+			ServiceAccount: op.Account, Permission: grant.Finalizers(widgets), Approval: v1alpha1.Approved,
+		},
 	}))
 	testenv.Eventually(t, func(c *assert.CollectT) {
-		assert.Equal(c, "Rejected", kubectl(c, "get", "remediations.ownerfix.io", op.Namespace, "-o", "jsonpath={.status.state}"))
+		assert.Equal(c, "Rejected",
+			kubectl(c, "get", "remediations.ownerfix.io", op.Namespace, "-o", "jsonpath={.status.state}"))
 	})
 	assert.Equal(t, []string{widget.GetNamespace() + ": update widgets/finalizers"}, op.Grants(t))
 }

@@ -26,7 +26,10 @@ var (
 
 // basePolicy is Apply, except where a namespace's label "mode" says otherwise.
 var basePolicy = v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
-	{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"mode": "Propose"}}, Mode: v1alpha1.ModePropose},
+	{
+		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"mode": "Propose"}},
+		Mode:              v1alpha1.ModePropose,
+	},
 	{NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{"mode": "Ignore"}}, Mode: v1alpha1.ModeIgnore},
 	{Namespaces: []string{"restart-*"}, Restart: v1alpha1.RestartIfStuck},
 }}
@@ -75,7 +78,8 @@ func setMode(t *testing.T, op *testenv.Operator, mode v1alpha1.Mode) {
 
 func patch[T ~string](t *testing.T, object client.Object, format string, value T) {
 	t.Helper()
-	require.NoError(t, env.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, value))))
+	require.NoError(
+		t, env.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, value))))
 }
 
 func decide(t *testing.T, remediation *v1alpha1.Remediation, approval v1alpha1.Approval) {
@@ -86,7 +90,8 @@ func decide(t *testing.T, remediation *v1alpha1.Remediation, approval v1alpha1.A
 // refuseOnce has the operator fail at a ConfigMap for a new Widget, and returns the line that it logged.
 func refuseOnce(op *testenv.Operator) string {
 	widget := op.Owner("Widget", "checkout")
-	line := fmt.Sprintf(testenv.Reconciling(widget), op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "checkout-settings"), widget)))
+	line := fmt.Sprintf(testenv.Reconciling(widget),
+		op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "checkout-settings"), widget)))
 	op.Log.Print(line)
 	return line
 }
@@ -116,14 +121,17 @@ func awaitQuiet(t *testing.T) {
 	// The removal of a needless label shows the same for the changes that the controller lets pile up.
 	op, remediation, _ := granted(t)
 	patch(t, remediation, `{"metadata":{"labels":{"ownerfix.io/verdict":%q}}}`, v1alpha1.Unconfirmed)
-	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotContains(c, op.Remediations(c)[0].Labels, v1alpha1.VerdictLabel) })
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.NotContains(c, op.Remediations(c)[0].Labels, v1alpha1.VerdictLabel)
+	})
 	// Workers finish in any order, so the queues must be seen empty too.
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		page, err := env.Scrape(t.Context(), manager)
 		require.NoError(c, err)
 		for _, controller := range []string{`controller="denial"`, `controller="remediation"`} {
 			require.Regexp(c, `workqueue_depth\{`+controller, page)
-			assert.Zero(c, testenv.Sum(page, "workqueue_depth", controller)+testenv.Sum(page, "controller_runtime_active_workers", controller))
+			assert.Zero(c, testenv.Sum(page, "workqueue_depth", controller)+testenv.Sum(page,
+				"controller_runtime_active_workers", controller))
 		}
 	})
 }

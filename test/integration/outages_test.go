@@ -25,7 +25,8 @@ func TestABacklogRefusalWaitsForItsChildsAPIGroup(t *testing.T) {
 	restartManager(t, func() {
 		require.NoError(t, env.Client.Create(t.Context(), down))
 		testenv.Eventually(t, func(c *assert.CollectT) { assert.Contains(c, kubectl(c, "get", "--raw", "/apis"), group) })
-		op.Log.Print(fmt.Sprintf(testenv.Reconciling(op.Owner("Widget", "checkout")), `routes.`+group+` "checkout"`+sentence))
+		op.Log.Print(
+			fmt.Sprintf(testenv.Reconciling(op.Owner("Widget", "checkout")), `routes.`+group+` "checkout"`+sentence))
 	})
 	// A later line shows that the first has been read.
 	op.Log.Print(`configmaps "marker"` + sentence)
@@ -55,18 +56,22 @@ func TestALookupThatHangsIsNamedAndTheRestGoesOn(t *testing.T) {
 		require.NoError(c, env.Client.Create(t.Context(), testenv.Object("Relic", op.Namespace, "checkout")))
 	})
 	require.NoError(t, env.Client.Get(t.Context(), keyOf(crd), crd))
-	crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter, Webhook: &apiextensionsv1.WebhookConversion{
-		ConversionReviewVersions: []string{"v1"}, ClientConfig: &apiextensionsv1.WebhookClientConfig{URL: new("https://" + hung.Addr().String())},
-	}}
+	crd.Spec.Conversion = &apiextensionsv1.CustomResourceConversion{Strategy: apiextensionsv1.WebhookConverter,
+		Webhook: &apiextensionsv1.WebhookConversion{
+			ConversionReviewVersions: []string{"v1"},
+			ClientConfig:             &apiextensionsv1.WebhookClientConfig{URL: new("https://" + hung.Addr().String())},
+		}}
 	crd.Status = apiextensionsv1.CustomResourceDefinitionStatus{}
 	require.NoError(t, env.Client.Update(t.Context(), crd))
 	testenv.Eventually(t, func(c *assert.CollectT) {
-		_, err := env.Kubectl(t.Context(), "get", "--request-timeout=1s", "--raw", "/apis/example.com/v2/namespaces/"+op.Namespace+"/relics/checkout")
+		_, err := env.Kubectl(t.Context(), "get", "--request-timeout=1s", "--raw",
+			"/apis/example.com/v2/namespaces/"+op.Namespace+"/relics/checkout")
 		assert.Error(c, err)
 	})
 	awaitQuiet(t)
 
-	op.Log.Print(op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "checkout-settings"), op.Owner("Widget", "checkout"))))
+	op.Log.Print(
+		op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "checkout-settings"), op.Owner("Widget", "checkout"))))
 	op.AwaitGrants(widgetGrant)
 	assert.Contains(t, op.AwaitDenial(v1alpha1.DenialAttributed).Status.NextStep, "Could not look up relics.example.com")
 }

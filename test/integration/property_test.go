@@ -40,8 +40,9 @@ func (g *generator) rule() rbacv1.PolicyRule {
 	rule := rbacv1.PolicyRule{APIGroups: []string{g.one(testenv.Group, testenv.Group, testenv.Group, "", "*")}}
 	for range 1 + g.IntN(3) {
 		rule.Verbs = append(rule.Verbs, g.one("get", "get", "list", "watch", "create", "update", "patch", "delete", "*"))
-		rule.Resources = append(rule.Resources, g.one("widgets", "gadgets", "fleets", "notes", "widgets", "gadgets", "fleets", "notes",
-			"*", "widgets/status", "gadgets/finalizers", "*/status", "widgets/*"))
+		rule.Resources = append(rule.Resources,
+			g.one("widgets", "gadgets", "fleets", "notes", "widgets", "gadgets", "fleets", "notes",
+				"*", "widgets/status", "gadgets/finalizers", "*/status", "widgets/*"))
 	}
 	if g.IntN(4) == 0 {
 		rule.ResourceNames = []string{g.one("a", "b", "*")}
@@ -53,7 +54,8 @@ func (g *generator) rule() rbacv1.PolicyRule {
 func (g *generator) rbac(subject rbacv1.Subject) []client.Object {
 	g.made++
 	name, rules := fmt.Sprint(g.namespaces[0], "-", g.made), []rbacv1.PolicyRule{g.rule(), g.rule()}
-	wide, narrow := testenv.RBAC(access.Account{}, name, "", rules...), testenv.RBAC(access.Account{}, name, g.one(g.namespaces...), rules...)
+	wide, narrow := testenv.RBAC(access.Account{}, name, "", rules...), testenv.RBAC(access.Account{},
+		name, g.one(g.namespaces...), rules...)
 	wideBinding, narrowBinding := wide[1].(*rbacv1.ClusterRoleBinding), narrow[1].(*rbacv1.RoleBinding)
 	wideBinding.Subjects[0], narrowBinding.Subjects[0] = subject, subject
 	switch g.IntN(3) {
@@ -109,9 +111,12 @@ func TestTheIndexAgreesWithTheAPIServer(t *testing.T) {
 	answers := map[bool]int{}
 	for range 2000 {
 		who, request := account(), access.Request{
-			Verbs:         []string{g.one("get", "create", "update", "patch", "delete")},
-			GroupResource: v1alpha1.GroupResource{Group: g.one(testenv.Group, testenv.Group, ""), Resource: g.one("widgets", "gadgets", "fleets", "other")},
-			Subresource:   g.one("", "", "status", "finalizers"), Namespace: g.one("", g.namespaces[0], g.namespaces[1]), Name: g.one("", "a", "c"),
+			Verbs: []string{g.one("get", "create", "update", "patch", "delete")},
+			GroupResource: v1alpha1.GroupResource{
+				Group: g.one(testenv.Group, testenv.Group, ""), Resource: g.one("widgets", "gadgets", "fleets", "other"),
+			},
+			Subresource: g.one("", "", "status", "finalizers"),
+			Namespace:   g.one("", g.namespaces[0], g.namespaces[1]), Name: g.one("", "a", "c"),
 		}
 		want, err := server.Allows(t.Context(), who, request)
 		require.NoError(t, err)
@@ -125,7 +130,8 @@ func TestNoEvidenceEarnsAnAutomaticGrantOfNewPower(t *testing.T) {
 	t.Parallel()
 	g, server := newGenerator(t, 2, "power"), reviewer(t)
 	for _, namespace := range g.namespaces {
-		require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Object("Widget", namespace, "a"), testenv.Object("Gadget", namespace, "b")))
+		require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Object("Widget", namespace, "a"),
+			testenv.Object("Gadget", namespace, "b")))
 	}
 	var operators []*testenv.Operator
 	for i := range 40 {
@@ -143,8 +149,10 @@ func TestNoEvidenceEarnsAnAutomaticGrantOfNewPower(t *testing.T) {
 	for _, op := range operators {
 		for i := range lines {
 			op.Log.Print(fmt.Sprintf(`kind=%s namespace=%s name=%s configmaps "child%d"%s%s`,
-				g.one("Widget", "Gadget", "Fleet", "Note", "Node", "Secret"), g.one(g.namespaces...), g.one("a", "b", "c"), i, sentence,
-				g.one("", "", "", fmt.Sprintf(`: User %q cannot update %s`, op.Username(), g.one("secrets/finalizers", "fleets/finalizers.example.com")))))
+				g.one("Widget", "Gadget", "Fleet", "Note", "Node", "Secret"), g.one(g.namespaces...),
+				g.one("a", "b", "c"), i, sentence,
+				g.one("", "", "", fmt.Sprintf(`: User %q cannot update %s`, op.Username(),
+					g.one("secrets/finalizers", "fleets/finalizers.example.com")))))
 		}
 	}
 	states := map[v1alpha1.RemediationState]int{}
@@ -157,7 +165,8 @@ func TestNoEvidenceEarnsAnAutomaticGrantOfNewPower(t *testing.T) {
 				concluded += len(denial.Status.Children)
 			}
 			// An account that drew "*" for everything cannot be refused, and is not read.
-			if all, _ := server.Allows(t.Context(), op.Account, access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")); !all {
+			if all, _ := server.Allows(t.Context(), op.Account,
+				access.Finalize(v1alpha1.GroupResource{Group: "*", Resource: "*"}, "")); !all {
 				require.Equal(c, lines, concluded)
 			}
 			remediations = op.Remediations(c)
@@ -179,10 +188,13 @@ func TestNoEvidenceEarnsAnAutomaticGrantOfNewPower(t *testing.T) {
 			}
 			clusterScoped := owner.Resource == "fleets" || owner.Resource == "nodes"
 			assert.Equal(t, clusterScoped, namespace == "*", "%s: %s", op.Account, granted)
-			could, err := server.Allows(t.Context(), op.Account, access.Request{Verbs: []string{"update", "patch"}, GroupResource: owner, Namespace: strings.Trim(namespace, "*")})
+			could, err := server.Allows(t.Context(), op.Account, access.Request{
+				Verbs: []string{"update", "patch"}, GroupResource: owner, Namespace: strings.Trim(namespace, "*"),
+			})
 			require.NoError(t, err)
 			assert.True(t, could, "%s: %s", op.Account, granted)
 		}
 	}
-	assert.Greater(t, min(states[v1alpha1.StateGranted], states[v1alpha1.StateProposed]), 10, "the cases must fall on both sides: %v", states)
+	assert.Greater(t, min(states[v1alpha1.StateGranted], states[v1alpha1.StateProposed]), 10,
+		"the cases must fall on both sides: %v", states)
 }

@@ -20,13 +20,17 @@ import (
 func stuck(t *testing.T, namespace, apiVersion, kind string) *testenv.Operator {
 	t.Helper()
 	op := env.NewOperatorAs(t, access.Account{Namespace: namespace, Name: "operator"}, usualRules...)
-	op.Pod.OwnerReferences = []metav1.OwnerReference{{APIVersion: apiVersion, Kind: kind, Name: "operator", UID: "1", Controller: new(true)}}
+	op.Pod.OwnerReferences = []metav1.OwnerReference{
+		{APIVersion: apiVersion, Kind: kind, Name: "operator", UID: "1", Controller: new(true)},
+	}
 	require.NoError(t, env.Client.Update(t.Context(), op.Pod))
 	refuseOnce(op)
 	return op
 }
 
-func awaitRestart(t *testing.T, op *testenv.Operator, state v1alpha1.RestartState, message string) (status v1alpha1.RemediationStatus) {
+func awaitRestart(
+	t *testing.T, op *testenv.Operator, state v1alpha1.RestartState, message string,
+) (status v1alpha1.RemediationStatus) {
 	t.Helper()
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		all := op.Remediations(c)
@@ -52,13 +56,15 @@ func TestAStuckOperatorIsRestartedOnceAndWithinItsBudget(t *testing.T) {
 	assert.Contains(t, status.NextStep, "oc delete pod -n restart-stateful operator-0")
 
 	budget := &policyv1.PodDisruptionBudget{
-		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "all"}, Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}},
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "all"},
+		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}},
 	}
 	require.NoError(t, env.Client.Create(t.Context(), budget))
 	budget.Status.ObservedGeneration = budget.Generation
 	require.NoError(t, env.Client.Status().Update(t.Context(), budget))
 	kubectl(t, "apply", "-f", filepath.Join(testenv.Root(), "config/restart/role.yaml"))
-	kubectl(t, "create", "rolebinding", "restarter", "-n", op.Namespace, "--clusterrole=ownerfix-restarter", "--user="+testenv.Controller.Username())
+	kubectl(t, "create", "rolebinding", "restarter", "-n", op.Namespace, "--clusterrole=ownerfix-restarter",
+		"--user="+testenv.Controller.Username())
 	awaitRestart(t, op, v1alpha1.RestartWaiting, "disruption budget")
 	assert.False(t, isEvicted(t, op))
 

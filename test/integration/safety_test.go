@@ -20,7 +20,8 @@ import (
 
 func TestWhatWaitsForAPerson(t *testing.T) {
 	t.Parallel()
-	readOnly := slices.Concat(testenv.Rules(testenv.Read, "widgets.example.com"), testenv.Rules(testenv.Write, "configmaps"))
+	readOnly := slices.Concat(testenv.Rules(testenv.Read, "widgets.example.com"),
+		testenv.Rules(testenv.Write, "configmaps"))
 	byName := testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")
 	byName[0].ResourceNames = []string{"checkout"}
 	for _, tc := range []struct {
@@ -35,7 +36,8 @@ func TestWhatWaitsForAPerson(t *testing.T) {
 		op := env.NewOperatorAs(t, access.Account{Namespace: tc.namespace, Name: "operator"}, tc.rules...)
 		refuseOnce(op)
 		remediation := op.AwaitRemediation(v1alpha1.StateProposed)
-		assert.Equal(t, tc.reason, meta.FindStatusCondition(remediation.Status.Conditions, v1alpha1.ConditionNeedsApproval).Reason)
+		assert.Equal(t, tc.reason,
+			meta.FindStatusCondition(remediation.Status.Conditions, v1alpha1.ConditionNeedsApproval).Reason)
 		assert.Empty(t, op.Grants(t))
 		decide(t, remediation, v1alpha1.Approved)
 		op.AwaitGrants(widgetGrant)
@@ -45,7 +47,8 @@ func TestWhatWaitsForAPerson(t *testing.T) {
 func TestARoleBindingEarnsNoGrantOnAClusterScopedOwner(t *testing.T) {
 	t.Parallel()
 	op := env.NewOperator(t, testenv.Rules(testenv.Write, "fleets.example.com", "configmaps")...)
-	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", testenv.Rules(testenv.Read, "fleets.example.com")...)...))
+	require.NoError(t, testenv.Create(t.Context(), env.Client,
+		testenv.RBAC(op.Account, op.Namespace, "", testenv.Rules(testenv.Read, "fleets.example.com")...)...))
 	fleet := op.Owner("Fleet", op.Namespace)
 	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), fleet), testenv.Reconciling(fleet))
 	remediation := op.AwaitRemediation(v1alpha1.StateProposed)
@@ -58,7 +61,8 @@ func TestARoleBindingEarnsNoGrantOnAClusterScopedOwner(t *testing.T) {
 
 func TestDeleteIsGrantedByNameAndOnlyByAnAdmin(t *testing.T) {
 	t.Parallel()
-	op := env.NewOperator(t, testenv.Rules(testenv.Edit, "configmaps", "widgets.example.com", "widgets/finalizers.example.com")...)
+	op := env.NewOperator(
+		t, testenv.Rules(testenv.Edit, "configmaps", "widgets.example.com", "widgets/finalizers.example.com")...)
 	widget := op.Owner("Widget", "checkout")
 	adopt := func(name string) error {
 		child := testenv.ConfigMap(op.Namespace, name)
@@ -100,7 +104,8 @@ func TestADeleteGoesWithItsApproval(t *testing.T) {
 	t.Parallel()
 	op := env.NewOperator(t)
 	remediation := &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: op.Namespace}, Spec: v1alpha1.RemediationSpec{
-		ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Delete(widgets, "a"), Approval: v1alpha1.Approved,
+		ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Delete(widgets, "a"),
+		Approval: v1alpha1.Approved,
 	}}
 	require.NoError(t, env.Client.Create(t.Context(), remediation))
 	role, binding := grant.Live(remediation)
@@ -145,13 +150,22 @@ func TestTheFence(t *testing.T) {
 		"an aggregation rule": {func(r *role, _ *binding) {
 			r.AggregationRule = &rbacv1.AggregationRule{ClusterRoleSelectors: make([]metav1.LabelSelector, 1)}
 		}, "no aggregationRule"},
-		"no rule":           {func(r *role, _ *binding) { r.Rules = nil }, "only update on one"},
-		"a second rule":     {func(r *role, _ *binding) { r.Rules = append(r.Rules, r.Rules[0]) }, "only update on one"},
-		"another verb":      {func(r *role, _ *binding) { r.Rules[0].Verbs = []string{"update", "delete"} }, "only update on one"},
-		"another resource":  {func(r *role, _ *binding) { r.Rules[0].Resources = []string{"secrets"} }, "only update on one"},
-		"a second resource": {func(r *role, _ *binding) { r.Rules[0].Resources = []string{"a/finalizers", "b/finalizers"} }, "only update on one"},
-		"every resource":    {func(r *role, _ *binding) { r.Rules[0].Resources = []string{"*/finalizers"} }, "only update on one"},
-		"every group":       {func(r *role, _ *binding) { r.Rules[0].APIGroups = []string{"*"} }, "only update on one"},
+		"no rule":       {func(r *role, _ *binding) { r.Rules = nil }, "only update on one"},
+		"a second rule": {func(r *role, _ *binding) { r.Rules = append(r.Rules, r.Rules[0]) }, "only update on one"},
+		"another verb": {
+			func(r *role, _ *binding) { r.Rules[0].Verbs = []string{"update", "delete"} }, "only update on one",
+		},
+		"another resource": {
+			func(r *role, _ *binding) { r.Rules[0].Resources = []string{"secrets"} }, "only update on one",
+		},
+		"a second resource": {
+			func(r *role, _ *binding) { r.Rules[0].Resources = []string{"a/finalizers", "b/finalizers"} },
+			"only update on one",
+		},
+		"every resource": {
+			func(r *role, _ *binding) { r.Rules[0].Resources = []string{"*/finalizers"} }, "only update on one",
+		},
+		"every group": {func(r *role, _ *binding) { r.Rules[0].APIGroups = []string{"*"} }, "only update on one"},
 		"a URL": {func(r *role, _ *binding) {
 			r.Rules[0] = rbacv1.PolicyRule{NonResourceURLs: []string{"*"}, Verbs: []string{"update"}}
 		}, "only update on one"},
@@ -159,7 +173,9 @@ func TestTheFence(t *testing.T) {
 		"a group": {func(_ *role, b *binding) {
 			b.Subjects = []rbacv1.Subject{{Kind: "Group", Name: "system:authenticated"}}
 		}, "one ServiceAccount"},
-		"two accounts": {func(_ *role, b *binding) { b.Subjects = append(b.Subjects, b.Subjects[0]) }, "one ServiceAccount"},
+		"two accounts": {
+			func(_ *role, b *binding) { b.Subjects = append(b.Subjects, b.Subjects[0]) }, "one ServiceAccount",
+		},
 	} {
 		assert.ErrorContains(t, write(tc.edit), tc.want, name)
 	}
@@ -171,17 +187,21 @@ func TestTheFence(t *testing.T) {
 	controller, err := env.ClientFor(testenv.Controller.Username())
 	require.NoError(t, err)
 	assert.ErrorContains(t, controller.Delete(t.Context(), admin, client.DryRunAll), "named ownerfix:grant:*")
-	assert.ErrorContains(t, controller.Update(t.Context(), testenv.RBAC(twin.Account, twin.Name, twin.Namespace)[0], client.DryRunAll), "named ownerfix:grant:*")
+	assert.ErrorContains(t, controller.Update(t.Context(), testenv.RBAC(twin.Account, twin.Name, twin.Namespace)[0],
+		client.DryRunAll), "named ownerfix:grant:*")
 }
 
 func TestTheControllersCeilingIsLow(t *testing.T) {
 	t.Parallel()
 	for _, args := range [][]string{
-		{"escalate", "clusterroles"}, {"bind", "clusterroles"}, {"impersonate", "serviceaccounts"}, {"get", "nodes", "--subresource=proxy"},
+		{"escalate", "clusterroles"}, {"bind", "clusterroles"}, {"impersonate", "serviceaccounts"},
+		{"get", "nodes", "--subresource=proxy"},
 		{"get", "secrets"}, {"list", "secrets"}, {"list", "widgets.example.com"}, {"delete", "configmaps"},
-		{"update", "validatingadmissionpolicies"}, {"delete", "validatingadmissionpolicybindings"}, {"create", "mutatingwebhookconfigurations"},
+		{"update", "validatingadmissionpolicies"}, {"delete", "validatingadmissionpolicybindings"},
+		{"create", "mutatingwebhookconfigurations"},
 	} {
-		output, _ := env.Kubectl(t.Context(), slices.Concat([]string{"auth", "can-i", "--as", testenv.Controller.Username(), "-n", testenv.Controller.Namespace}, args)...)
+		output, _ := env.Kubectl(t.Context(), slices.Concat(
+			[]string{"auth", "can-i", "--as", testenv.Controller.Username(), "-n", testenv.Controller.Namespace}, args)...)
 		assert.Regexp(t, `(?m)^no$`, output, args)
 	}
 }

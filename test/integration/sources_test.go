@@ -21,7 +21,8 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-const sentence = " is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on"
+const sentence = " is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't " +
+	"set finalizers on"
 
 func awaitCount(t *testing.T, op *testenv.Operator, count int) {
 	t.Helper()
@@ -36,9 +37,14 @@ func TestEventsOfBothAPIsAndTheirRepeats(t *testing.T) {
 	t.Parallel()
 	op := newOperator(t, v1alpha1.ModePropose, testenv.Rules(testenv.Edit, "events")...)
 	refusal := op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), op.Owner("Widget", "checkout")))
-	regarding := corev1.ObjectReference{APIVersion: "example.com/v1", Kind: "Widget", Namespace: op.Namespace, Name: "checkout"}
+	regarding := corev1.ObjectReference{
+		APIVersion: "example.com/v1", Kind: "Widget", Namespace: op.Namespace, Name: "checkout",
+	}
 
-	old := &corev1.Event{ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "old"}, InvolvedObject: regarding, Message: refusal, Count: 1, LastTimestamp: metav1.Now()}
+	old := &corev1.Event{
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "old"}, InvolvedObject: regarding,
+		Message: refusal, Count: 1, LastTimestamp: metav1.Now(),
+	}
 	require.NoError(t, env.Client.Create(t.Context(), old))
 	assert.Equal(t, widgets, op.AwaitRemediation(v1alpha1.StateProposed).Spec.Permission.Target())
 	old.Count, old.LastTimestamp = 2, metav1.Now()
@@ -46,8 +52,10 @@ func TestEventsOfBothAPIsAndTheirRepeats(t *testing.T) {
 	awaitCount(t, op, 2)
 
 	modern := &eventsv1.Event{
-		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "modern"}, Regarding: regarding, Note: refusal, EventTime: metav1.NowMicro(),
-		ReportingController: "example.com/widgets", ReportingInstance: "one", Action: "Sync", Reason: "Failed", Type: corev1.EventTypeNormal,
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "modern"}, Regarding: regarding,
+		Note: refusal, EventTime: metav1.NowMicro(),
+		ReportingController: "example.com/widgets", ReportingInstance: "one", Action: "Sync",
+		Reason: "Failed", Type: corev1.EventTypeNormal,
 	}
 	require.NoError(t, env.Client.Create(t.Context(), modern))
 	patch(t, modern, `{"series":{"count":2,"lastObservedTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
@@ -59,19 +67,23 @@ func TestAClaimTemplateGivesTheExactOwner(t *testing.T) {
 	op := newOperator(t, v1alpha1.ModeApply)
 	controller := access.Account{Namespace: "kube-system", Name: "statefulset-controller"}
 	labels := map[string]string{"app": "db"}
-	claim := testenv.Owned(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}}, op.Owner("Gizmo", "unrelated"))
+	claim := testenv.Owned(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}},
+		op.Owner("Gizmo", "unrelated"))
 	claim.Spec.AccessModes = []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}
 	claim.Spec.Resources.Requests = corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}
-	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "db"}, Spec: appsv1.StatefulSetSpec{
-		Selector:             &metav1.LabelSelector{MatchLabels: labels},
-		Template:             corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: op.Pod.Spec},
-		VolumeClaimTemplates: []corev1.PersistentVolumeClaim{*claim},
-	}}
+	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "db"},
+		Spec: appsv1.StatefulSetSpec{
+			Selector:             &metav1.LabelSelector{MatchLabels: labels},
+			Template:             corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: labels}, Spec: op.Pod.Spec},
+			VolumeClaimTemplates: []corev1.PersistentVolumeClaim{*claim},
+		}}
 	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.ServiceAccount(controller), set, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: op.Namespace, Name: "claim"},
-		InvolvedObject: corev1.ObjectReference{APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: op.Namespace, Name: "db"},
-		Source:         corev1.EventSource{Component: "statefulset-controller"},
-		Message:        `create Claim data-db-0 for Pod db-0 in StatefulSet db failed error: persistentvolumeclaims "data-db-0"` + sentence,
+		ObjectMeta: metav1.ObjectMeta{Namespace: op.Namespace, Name: "claim"},
+		InvolvedObject: corev1.ObjectReference{
+			APIVersion: "apps/v1", Kind: "StatefulSet", Namespace: op.Namespace, Name: "db",
+		},
+		Source:  corev1.EventSource{Component: "statefulset-controller"},
+		Message: `create Claim data-db-0 for Pod db-0 in StatefulSet db failed error: persistentvolumeclaims "data-db-0"` + sentence,
 	}))
 	op.Account = controller
 	remediation := op.AwaitRemediation(v1alpha1.StateProposed)
@@ -84,7 +96,8 @@ func TestEveryContainersLogIsRead(t *testing.T) {
 	op := newOperator(t, v1alpha1.ModePropose)
 	pod := testenv.Pod(op.Account, "many")
 	pod.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "example"}}
-	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "sidecar", Image: "example"}, corev1.Container{Name: "crashing", Image: "example"})
+	pod.Spec.Containers = append(pod.Spec.Containers, corev1.Container{Name: "sidecar", Image: "example"},
+		corev1.Container{Name: "crashing", Image: "example"})
 	require.NoError(t, env.Client.Create(t.Context(), pod))
 	logOf := func(container string) *testenv.Log { return env.Kubelet.Log(pod.Namespace, pod.Name, container) }
 	logOf("main").PrintAt(time.Now().Add(-25*time.Hour), `configmaps "expired"`+sentence)
@@ -93,12 +106,17 @@ func TestEveryContainersLogIsRead(t *testing.T) {
 	}
 	logOf("main").Restart()
 
-	running, ended := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{}}
+	running, ended := corev1.ContainerState{Running: &corev1.ContainerStateRunning{}}, corev1.ContainerState{
+		Terminated: &corev1.ContainerStateTerminated{},
+	}
 	pod.Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "init", State: ended}}
 	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
 		{Name: "main", State: running, LastTerminationState: ended, RestartCount: 1},
 		{Name: "sidecar", State: running},
-		{Name: "crashing", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}}, LastTerminationState: ended},
+		{
+			Name: "crashing", State: corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{}},
+			LastTerminationState: ended,
+		},
 	}
 	require.NoError(t, env.Client.Status().Update(t.Context(), pod))
 

@@ -31,7 +31,9 @@ func restore(t *testing.T, dump string) {
 		return at
 	}
 	age := time.Since(parse(slices.Max(stamp.FindAllString(dump, -1)))) - time.Minute
-	dump = stamp.ReplaceAllStringFunc(dump, func(text string) string { return parse(text).Add(age).UTC().Format(time.RFC3339) })
+	dump = stamp.ReplaceAllStringFunc(dump, func(text string) string {
+		return parse(text).Add(age).UTC().Format(time.RFC3339)
+	})
 
 	var uids []string
 	for document := range strings.SplitSeq(dump, "\n---\n") {
@@ -57,10 +59,12 @@ func decisions(t require.TestingT, op *testenv.Operator) (all []string) {
 	}
 	for _, d := range op.Denials(t) {
 		for _, f := range d.Status.Children {
-			all = append(all, fmt.Sprint(d.Name, d.UID, f.Child, f.State, f.Confidence, f.Owners, f.Remediations, f.Disproved))
+			all = append(
+				all, fmt.Sprint(d.Name, d.UID, f.Child, f.State, f.Confidence, f.Owners, f.Remediations, f.Disproved))
 		}
 	}
-	return append(all, kubectl(t, "get", "roles,rolebindings", "-n", op.Namespace, "-o", "jsonpath={.items[*].metadata.resourceVersion}"))
+	return append(all, kubectl(t, "get", "roles,rolebindings", "-n", op.Namespace, "-o",
+		"jsonpath={.items[*].metadata.resourceVersion}"))
 }
 
 func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
@@ -96,7 +100,8 @@ func TestWhatTheFirstReleaseStoredOpensWhole(t *testing.T) {
 
 	// The trial goes on where it stood: Widget was disproved, and now Gadget is, so both are next.
 	trial := operators["trial"]
-	trial.Log.Print(fmt.Sprintf(testenv.Reconciling(testenv.Object("Widget", trial.Namespace, "release")), `configmaps "release-compile"`+sentence))
+	trial.Log.Print(fmt.Sprintf(testenv.Reconciling(testenv.Object("Widget", trial.Namespace, "release")),
+		`configmaps "release-compile"`+sentence))
 	trial.AwaitGrants(widgetGrant, gadgetGrant)
 	assert.Len(t, awaitDisproved(t, trial, 2).Disproved, 2)
 }

@@ -99,7 +99,8 @@ func (r reconciler) Reconcile(ctx context.Context, req ctrl.Request) (ctrl.Resul
 		if err := r.Get(ctx, client.ObjectKey{Namespace: req.Namespace, Name: r.gadget}, gadget); err != nil {
 			return ctrl.Result{}, err
 		}
-		if err := controllerutil.SetOwnerReference(gadget, service, r.Scheme(), controllerutil.WithBlockOwnerDeletion(true)); err != nil {
+		if err := controllerutil.SetOwnerReference(gadget, service, r.Scheme(),
+			controllerutil.WithBlockOwnerDeletion(true)); err != nil {
 			return ctrl.Result{}, err
 		}
 	}

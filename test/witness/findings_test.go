@@ -21,14 +21,21 @@ func TestTheFirstWriteSucceedsWithExactlyItsGrants(t *testing.T) {
 		here, everywhere []rbacv1.PolicyRule
 		owners, want     []string
 	}{
-		"one owner":  {owners: []string{"Widget"}, want: []string{"here: update widgets/finalizers"}},
-		"two owners": {owners: []string{"Widget", "Gadget"}, want: []string{"here: update widgets/finalizers", "here: update gadgets/finalizers"}},
+		"one owner": {owners: []string{"Widget"}, want: []string{"here: update widgets/finalizers"}},
+		"two owners": {
+			owners: []string{"Widget", "Gadget"},
+			want:   []string{"here: update widgets/finalizers", "here: update gadgets/finalizers"},
+		},
 		"the second of two owners": {
 			everywhere: finalize("widgets/finalizers.example.com"),
 			owners:     []string{"Widget", "Gadget"}, want: []string{"here: update gadgets/finalizers"},
 		},
-		"more owners than the match conditions read": {owners: slices.Repeat([]string{"Widget"}, 500), want: []string{"here: update widgets/finalizers"}},
-		"an irregular plural":                        {owners: []string{"Mouse"}, want: []string{"here: update mice/finalizers"}},
+		"more owners than the match conditions read": {
+			owners: slices.Repeat([]string{"Widget"}, 500), want: []string{"here: update widgets/finalizers"},
+		},
+		"an irregular plural": {
+			owners: []string{"Mouse"}, want: []string{"here: update mice/finalizers"},
+		},
 		"a rule for a misspelt plural": {
 			everywhere: finalize("meshs/finalizers.example.com"),
 			owners:     []string{"Mesh"}, want: []string{"here: update meshes/finalizers"},
@@ -52,7 +59,8 @@ func TestTheFirstWriteSucceedsWithExactlyItsGrants(t *testing.T) {
 			testenv.Eventually(t, func(c *assert.CollectT) {
 				for _, remediation := range o.Remediations(c) {
 					assert.Equal(c, v1alpha1.Exact, remediation.Confidence())
-					assert.Equal(c, v1alpha1.ReasonPrevented, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
+					assert.Equal(c, v1alpha1.ReasonPrevented,
+						remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
 				}
 			})
 			assert.Equal(t, v1alpha1.SourceWitness, o.AwaitDenial(v1alpha1.DenialAttributed).Spec.Children[0].Source)
@@ -79,16 +87,20 @@ func TestNoGuessIsGrantedForAWitnessedWrite(t *testing.T) {
 func TestAWriteThatWasNotWitnessedIsStillInferred(t *testing.T) {
 	o := env.NewOperator(t, usual...)
 	widget := o.Owner("Widget", "shop")
-	o.Log.Print(fmt.Sprintf(testenv.Reconciling(widget), o.Refusal(testenv.Owned(testenv.ConfigMap(o.Namespace, "shop-css"), widget))))
+	o.Log.Print(fmt.Sprintf(testenv.Reconciling(widget),
+		o.Refusal(testenv.Owned(testenv.ConfigMap(o.Namespace, "shop-css"), widget))))
 	o.AwaitGrants("here: update widgets/finalizers")
 	assert.Equal(t, v1alpha1.Inferred, o.Remediations(t)[0].Confidence())
 }
 
 func TestAdoptionWaitsForAPersonAndKeepsNoContent(t *testing.T) {
 	const content = "correct-horse-battery"
-	o := env.NewOperator(t, slices.Concat(testenv.Rules(testenv.Edit, "secrets"), testenv.Rules(testenv.Read, "widgets.example.com"))...)
+	o := env.NewOperator(
+		t, slices.Concat(testenv.Rules(testenv.Edit, "secrets"), testenv.Rules(testenv.Read, "widgets.example.com"))...)
 	child := &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: "login", Annotations: map[string]string{"copy": content}},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: o.Namespace, Name: "login", Annotations: map[string]string{"copy": content},
+		},
 		StringData: map[string]string{content: content},
 	}
 	require.NoError(t, env.Client.Create(t.Context(), child))
@@ -97,7 +109,8 @@ func TestAdoptionWaitsForAPersonAndKeepsNoContent(t *testing.T) {
 		var held []string
 		for _, r := range o.Remediations(c) {
 			require.NotEmpty(c, r.Status.State)
-			held = append(held, fmt.Sprint(r.Spec.Permission.Verb, " ", r.Spec.Permission.Resource, r.Spec.Permission.ResourceNames))
+			held = append(
+				held, fmt.Sprint(r.Spec.Permission.Verb, " ", r.Spec.Permission.Resource, r.Spec.Permission.ResourceNames))
 		}
 		assert.ElementsMatch(c, []string{"delete secrets[login]", "update widgets/finalizers[]"}, held)
 	})
@@ -123,9 +136,10 @@ func TestAnUnservedVersionIsExplainedNotGranted(t *testing.T) {
 	o := env.NewOperator(t, usual...)
 	widget := owner("Widget")
 	widget.SetAPIVersion(testenv.Group + "/v1beta1")
-	create(o.Client, testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), widget)).isWitnessed(t, "cannot find RESTMapping", func(c *assert.CollectT) {
-		require.NotEmpty(c, o.Denials(c))
-	})
+	create(o.Client, testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), widget)).isWitnessed(t,
+		"cannot find RESTMapping", func(c *assert.CollectT) {
+			require.NotEmpty(c, o.Denials(c))
+		})
 	assert.Equal(t, v1alpha1.VariantUnknownOwnerKind, o.AwaitDenial(v1alpha1.DenialReported).Spec.Variant)
 	assert.Empty(t, o.Remediations(t))
 }
@@ -134,19 +148,23 @@ func TestAPersonIsReportedAndNeverGranted(t *testing.T) {
 	o := env.NewOperator(t, usual...)
 	require.NoError(t, env.Client.Create(t.Context(), &rbacv1.RoleBinding{
 		ObjectMeta: metav1.ObjectMeta{Namespace: o.Namespace, Name: "developer"},
-		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "developer"}}, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: o.Name},
+		Subjects:   []rbacv1.Subject{{Kind: rbacv1.UserKind, Name: "developer"}},
+		RoleRef:    rbacv1.RoleRef{Kind: "Role", Name: o.Name},
 	}))
 	person, err := env.ClientFor("developer")
 	require.NoError(t, err)
 
-	create(person, testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), owner("Widget"))).isWitnessed(t, noFinalizers, func(c *assert.CollectT) {
-		var denials v1alpha1.DenialList
-		require.NoError(c, env.Client.List(t.Context(), &denials, client.MatchingLabels{v1alpha1.SourceNamespaceLabel: o.Namespace}))
-		require.Len(c, denials.Items, 1)
-		denial := denials.Items[0]
-		require.Equal(c, v1alpha1.DenialReported, denial.Status.State)
-		assert.Equal(c, "developer", denial.Spec.User)
-		assert.Equal(c, []v1alpha1.GroupResource{{Group: testenv.Group, Resource: "widgets"}}, denial.Status.Children[0].Owners)
-		assert.Empty(c, denial.Status.Children[0].Remediations)
-	})
+	create(person, testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), owner("Widget"))).isWitnessed(t,
+		noFinalizers, func(c *assert.CollectT) {
+			var denials v1alpha1.DenialList
+			require.NoError(
+				c, env.Client.List(t.Context(), &denials, client.MatchingLabels{v1alpha1.SourceNamespaceLabel: o.Namespace}))
+			require.Len(c, denials.Items, 1)
+			denial := denials.Items[0]
+			require.Equal(c, v1alpha1.DenialReported, denial.Status.State)
+			assert.Equal(c, "developer", denial.Spec.User)
+			assert.Equal(c, []v1alpha1.GroupResource{{Group: testenv.Group, Resource: "widgets"}},
+				denial.Status.Children[0].Owners)
+			assert.Empty(c, denial.Status.Children[0].Remediations)
+		})
 }

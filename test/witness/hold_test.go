@@ -34,7 +34,9 @@ func doomed(o *testenv.Operator) func(ctx context.Context, name string) error {
 // startFollower sends the API server's calls to a second replica, until the test ends.
 func startFollower(t *testing.T) *testenv.Witness {
 	t.Helper()
-	testenv.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, metric(c, witness, "leader_election_master_status")) })
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Positive(c, metric(c, witness, "leader_election_master_status"))
+	})
 	follower, err := env.StartWitness(t.Context(), testenv.ManagerOptions{Args: []string{"--leader-elect"}})
 	require.NoError(t, err)
 	t.Cleanup(func() {
@@ -82,7 +84,8 @@ func TestOnlyAnAutomaticGrantIsWaitedFor(t *testing.T) {
 		testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, o.Denials(c), name) })
 	}
 	// The account cannot change Gizmos, so one of the two owners waits for a person.
-	create(mixed.Client, testenv.Owned(testenv.ConfigMap(mixed.Namespace, "settings"), owner("Gizmo"), owner("Widget"))).ends(t, noFinalizers)
+	create(mixed.Client, testenv.Owned(testenv.ConfigMap(mixed.Namespace, "settings"), owner("Gizmo"),
+		owner("Widget"))).ends(t, noFinalizers)
 	assert.Equal(t, before, metric(t, witness, holds))
 }
 
@@ -94,9 +97,12 @@ func stuckOperator(t *testing.T, namespace string) *testenv.Operator {
 	_, err := env.Kubectl(t.Context(), "apply", "-f", manifest)
 	require.NoError(t, err)
 	account := access.Account{Namespace: namespace, Name: "stuck"}
-	spec := v1alpha1.RemediationSpec{ServiceAccount: account, Permission: grant.Finalizers(v1alpha1.GroupResource{Resource: "pods"})}
+	spec := v1alpha1.RemediationSpec{
+		ServiceAccount: account, Permission: grant.Finalizers(v1alpha1.GroupResource{Resource: "pods"}),
+	}
 	testenv.Eventually(t, func(c *assert.CollectT) {
-		assert.ErrorContains(c, env.Client.Create(t.Context(), grant.NewRemediation(spec, v1alpha1.Exact), client.DryRunAll), "no-remediations")
+		assert.ErrorContains(c, env.Client.Create(t.Context(), grant.NewRemediation(spec, v1alpha1.Exact),
+			client.DryRunAll), "no-remediations")
 	})
 	return env.NewOperatorAs(t, account, usual...)
 }
@@ -133,7 +139,9 @@ func TestOneTenantsHeldWritesLeaveRoomForAnothers(t *testing.T) {
 	for range 70 {
 		writers.Go(func() { _ = flood(flooding, "settings") }) // each is refused or cancelled
 	}
-	testenv.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, metric(c, witness, holds, `outcome="no_room"`), before) })
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Greater(c, metric(c, witness, holds, `outcome="no_room"`), before)
+	})
 	assert.LessOrEqual(t, metric(t, witness, "ownerfix_witness_held_writes"), 32.0)
 	assert.NoError(t, other(t.Context(), "settings"))
 }

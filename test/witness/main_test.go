@@ -35,7 +35,8 @@ var (
 	witness *testenv.Witness
 
 	// usual lets an operator do all but set a blocking owner.
-	usual = testenv.Rules(testenv.Write, "configmaps", "secrets", "widgets.example.com", "gadgets.example.com", "meshes.example.com", "mice.example.com")
+	usual = testenv.Rules(testenv.Write, "configmaps", "secrets", "widgets.example.com", "gadgets.example.com",
+		"meshes.example.com", "mice.example.com")
 )
 
 func TestMain(m *testing.M) {
@@ -48,18 +49,21 @@ func TestMain(m *testing.M) {
 func run(m *testing.M) (err error) {
 	ctx := context.Background()
 	env, err = testenv.Start(ctx, testenv.Options{
-		Install: "config/witness", CRDs: []*apiextensionsv1.CustomResourceDefinition{irregular("Mesh", "meshes"), irregular("Mouse", "mice")},
+		Install: "config/witness",
+		CRDs:    []*apiextensionsv1.CustomResourceDefinition{irregular("Mesh", "meshes"), irregular("Mouse", "mice")},
 	})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, env.Stop()) }()
-	if err := testenv.SetPolicy(ctx, env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
-		{ServiceAccounts: []string{"proposed"}, Mode: v1alpha1.ModePropose},
-	}}); err != nil {
+	if err := testenv.SetPolicy(ctx, env.Client,
+		v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Rules: []v1alpha1.PolicyRule{
+			{ServiceAccounts: []string{"proposed"}, Mode: v1alpha1.ModePropose},
+		}}); err != nil {
 		return err
 	}
-	if witness, err = env.StartWitness(ctx, testenv.ManagerOptions{Args: append(slices.Clip(testenv.FastTimings), "--leader-elect", "--zap-log-level=5")}); err != nil {
+	if witness, err = env.StartWitness(ctx, testenv.ManagerOptions{Args: append(slices.Clip(testenv.FastTimings),
+		"--leader-elect", "--zap-log-level=5")}); err != nil {
 		return err
 	}
 	defer witness.Stop()

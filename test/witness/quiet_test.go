@@ -21,7 +21,8 @@ import (
 func TestMatchConditionsKeepWritesAway(t *testing.T) {
 	o := env.NewOperator(t, finalize("deployments/finalizers.apps")...)
 	clusterWide(t, o, slices.Concat(
-		testenv.Rules(testenv.Write, "configmaps", "events", "namespaces", "leases.coordination.k8s.io", "subjectaccessreviews.authorization.k8s.io"),
+		testenv.Rules(testenv.Write, "configmaps", "events", "namespaces", "leases.coordination.k8s.io",
+			"subjectaccessreviews.authorization.k8s.io"),
 		finalize("widgets/finalizers.example.com"))...)
 	child := func(name string, owners ...*unstructured.Unstructured) *corev1.ConfigMap {
 		return testenv.Owned(testenv.ConfigMap(o.Namespace, name), owners...)
@@ -32,12 +33,15 @@ func TestMatchConditionsKeepWritesAway(t *testing.T) {
 	}
 	deployment := owner("Deployment")
 	deployment.SetAPIVersion("apps/v1")
-	loose, edited, orphaned := child("loose", owner("Gadget")), stored(child("edited", owner("Gadget"))), stored(child("orphaned", owner("Gadget")))
+	loose, edited, orphaned := child("loose",
+		owner("Gadget")), stored(child("edited", owner("Gadget"))), stored(child("orphaned", owner("Gadget")))
 	loose.OwnerReferences[0].BlockOwnerDeletion, edited.Data, orphaned.OwnerReferences = nil, map[string]string{"a": "b"}, nil
 	doomed := child("doomed", owner("Gadget")).ObjectMeta
 	review := &authorizationv1.SubjectAccessReview{
 		ObjectMeta: metav1.ObjectMeta{OwnerReferences: doomed.OwnerReferences},
-		Spec:       authorizationv1.SubjectAccessReviewSpec{User: "x", ResourceAttributes: &authorizationv1.ResourceAttributes{}},
+		Spec: authorizationv1.SubjectAccessReviewSpec{
+			User: "x", ResourceAttributes: &authorizationv1.ResourceAttributes{},
+		},
 	}
 
 	before := calls(t)
@@ -54,9 +58,15 @@ func TestMatchConditionsKeepWritesAway(t *testing.T) {
 		"owners left as they were":      {write: update(o.Client, edited)},
 		"an owner removed, with delete": {write: update(o.Client, orphaned)},
 		"a lease":                       {create(o.Client, &coordinationv1.Lease{ObjectMeta: doomed}), noFinalizers},
-		"an Event":                      {create(o.Client, &corev1.Event{ObjectMeta: doomed, InvolvedObject: corev1.ObjectReference{Namespace: o.Namespace}}), noFinalizers},
-		"an access review":              {create(o.Client, review), "must be empty"},
-		"ownerfix's own namespace":      {create(o.Client, testenv.Owned(testenv.ConfigMap(testenv.Controller.Namespace, "doomed"), owner("Gadget"))), noFinalizers},
+		"an Event": {
+			create(o.Client, &corev1.Event{ObjectMeta: doomed,
+				InvolvedObject: corev1.ObjectReference{Namespace: o.Namespace}}), noFinalizers,
+		},
+		"an access review": {create(o.Client, review), "must be empty"},
+		"ownerfix's own namespace": {
+			create(o.Client, testenv.Owned(testenv.ConfigMap(testenv.Controller.Namespace, "doomed"), owner("Gadget"))),
+			noFinalizers,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			tc.write.ends(t, tc.refusal)
@@ -97,7 +107,8 @@ func TestNothingIsRecordedWithThePluginOff(t *testing.T) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plain.Stop()) })
-	require.NoError(t, testenv.SetPolicy(t.Context(), plain.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}))
+	require.NoError(
+		t, testenv.SetPolicy(t.Context(), plain.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}))
 	w, err := plain.StartWitness(t.Context(), testenv.ManagerOptions{})
 	require.NoError(t, err)
 	t.Cleanup(w.Stop)

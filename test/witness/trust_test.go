@@ -42,15 +42,23 @@ func setupClient(t *testing.T) client.Client {
 func post(t *testing.T, path string, account access.Account) int {
 	t.Helper()
 	body, err := json.Marshal(admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
-		Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespace: account.Namespace,
-		UserInfo: authenticationv1.UserInfo{Username: account.Username()},
-		Object:   runtime.RawExtension{Object: testenv.Owned(testenv.ConfigMap(account.Namespace, "settings"), owner("Widget"))},
+		Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{Version: "v1", Resource: "configmaps"},
+		Namespace: account.Namespace,
+		UserInfo:  authenticationv1.UserInfo{Username: account.Username()},
+		Object: runtime.RawExtension{
+			Object: testenv.Owned(testenv.ConfigMap(account.Namespace, "settings"), owner("Widget")),
+		},
 	}})
 	require.NoError(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(configuration(t, env.Client).Webhooks[0].ClientConfig.CABundle)
-	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, ServerName: "ownerfix-witness.ownerfix-system.svc"}}
-	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+witness.Address+path, bytes.NewReader(body))
+	transport := &http.Transport{
+		DisableKeepAlives: true, TLSClientConfig: &tls.Config{
+			RootCAs: roots, ServerName: "ownerfix-witness.ownerfix-system.svc",
+		},
+	}
+	request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "https://"+witness.Address+path,
+		bytes.NewReader(body))
 	require.NoError(t, err)
 	response, err := transport.RoundTrip(request)
 	require.NoError(t, err)
@@ -76,12 +84,16 @@ func TestEvenWithTheTokenTheAccountMustBeAbleToWrite(t *testing.T) {
 	o := env.NewOperator(t, testenv.Rules(testenv.Write, "widgets.example.com")...)
 	before := requests(t, witness, `outcome="unconfirmed"`)
 	assert.Equal(t, http.StatusOK, post(t, currentPath(t), o.Account))
-	testenv.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, requests(c, witness, `outcome="unconfirmed"`), before) })
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Greater(c, requests(c, witness, `outcome="unconfirmed"`), before)
+	})
 	assert.Empty(t, o.Denials(t))
 }
 
 func TestRotationMissesNoWrite(t *testing.T) {
-	old, nobody := configuration(t, env.Client).Webhooks[0].ClientConfig, access.Account{Namespace: "default", Name: "nobody"}
+	old, nobody := configuration(t, env.Client).Webhooks[0].ClientConfig, access.Account{
+		Namespace: "default", Name: "nobody",
+	}
 	rotated, err := setup.Run(t.Context(), setupClient(t), testenv.Controller.Namespace, time.Now())
 	require.NoError(t, err)
 	require.False(t, rotated)
@@ -95,13 +107,16 @@ func TestRotationMissesNoWrite(t *testing.T) {
 	assert.Equal(t, http.StatusOK, post(t, currentPath(t), nobody), "before the kubelet brings the new credentials")
 
 	require.NoError(t, witness.Mount(t.Context()))
-	testenv.Eventually(t, func(c *assert.CollectT) { assert.Equal(c, http.StatusForbidden, post(t, *old.Service.Path, nobody)) })
+	testenv.Eventually(t, func(c *assert.CollectT) {
+		assert.Equal(c, http.StatusForbidden, post(t, *old.Service.Path, nobody))
+	})
 	require.NoError(t, witness.AwaitCalled(t.Context(), true))
 }
 
 func TestApplyingAgainKeepsTheCredentials(t *testing.T) {
 	before := configuration(t, env.Client).Webhooks[0].ClientConfig
-	applied, err := env.Kubectl(t.Context(), "apply", "--server-side", "--dry-run=server", "-o", "yaml", "-f", testenv.Root()+"/config/witness/webhook.yaml")
+	applied, err := env.Kubectl(t.Context(), "apply", "--server-side", "--dry-run=server", "-o",
+		"yaml", "-f", testenv.Root()+"/config/witness/webhook.yaml")
 	require.NoError(t, err)
 	assert.Contains(t, applied, "path: "+*before.Service.Path)
 	assert.Contains(t, applied, "caBundle: ")
@@ -110,7 +125,8 @@ func TestApplyingAgainKeepsTheCredentials(t *testing.T) {
 func TestOpenShiftsServiceCAKeepsTheCertificate(t *testing.T) {
 	const namespace = "on-openshift"
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: setup.Name}}
-	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Namespace(namespace), secret, testenv.ConfigMap(namespace, "openshift-service-ca.crt")))
+	require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Namespace(namespace), secret,
+		testenv.ConfigMap(namespace, "openshift-service-ca.crt")))
 	before := configuration(t, env.Client).Webhooks[0].ClientConfig
 	t.Cleanup(func() {
 		// A run that has nothing to rotate repairs the configuration.
@@ -131,7 +147,8 @@ func TestOpenShiftsServiceCAKeepsTheCertificate(t *testing.T) {
 func TestNeitherAccountCanChangeTheRules(t *testing.T) {
 	controller, err := env.ClientFor(testenv.Controller.Username())
 	require.NoError(t, err)
-	assert.ErrorContains(t, controller.Get(t.Context(), client.ObjectKey{Namespace: testenv.Controller.Namespace, Name: setup.Name}, &corev1.Secret{}), "forbidden")
+	assert.ErrorContains(t, controller.Get(t.Context(),
+		client.ObjectKey{Namespace: testenv.Controller.Namespace, Name: setup.Name}, &corev1.Secret{}), "forbidden")
 
 	type webhook = admissionregistrationv1.MutatingWebhook
 	for name, change := range map[string]func(*[]webhook){
@@ -153,7 +170,8 @@ func TestNeitherAccountCanChangeTheRules(t *testing.T) {
 			change(&changed.Webhooks)
 			patch := client.MergeFrom(stored)
 			assert.ErrorContains(t, controller.Patch(t.Context(), changed, patch, client.DryRunAll), "cannot patch")
-			assert.ErrorContains(t, setupClient(t).Patch(t.Context(), changed, patch, client.DryRunAll), "may change only the webhook's path")
+			assert.ErrorContains(t, setupClient(t).Patch(t.Context(), changed, patch, client.DryRunAll),
+				"may change only the webhook's path")
 		})
 	}
 }

@@ -20,7 +20,9 @@ import (
 // reviews answers access reviews as an authorizer other than RBAC might.
 type reviews func(*authorizationv1.ResourceAttributes) (bool, error)
 
-func (r reviews) Create(_ context.Context, review *authorizationv1.SubjectAccessReview, _ metav1.CreateOptions) (_ *authorizationv1.SubjectAccessReview, err error) {
+func (r reviews) Create(
+	_ context.Context, review *authorizationv1.SubjectAccessReview, _ metav1.CreateOptions,
+) (_ *authorizationv1.SubjectAccessReview, err error) {
 	review.Status.Allowed, err = r(review.Spec.ResourceAttributes)
 	return review, err
 }
@@ -29,19 +31,28 @@ func (r reviews) Create(_ context.Context, review *authorizationv1.SubjectAccess
 func confirming(answer reviews) (*confirmer, *[][]v1alpha1.GroupResource) {
 	var recorded [][]v1alpha1.GroupResource
 	record := func(report denial.Report) { recorded = append(recorded, report.Request.Owners) }
-	return newConfirmer(access.Reviewer{Reviews: answer}, &probe{asked: time.Now(), reason: v1alpha1.ReasonEnforced}, record), &recorded
+	return newConfirmer(access.Reviewer{Reviews: answer}, &probe{asked: time.Now(), reason: v1alpha1.ReasonEnforced},
+		record), &recorded
 }
 
 func suspect(namespace, name string, owners ...string) write {
-	w := write{user: authenticationv1.UserInfo{Username: "system:serviceaccount:" + namespace + ":operator"}, namespace: namespace, name: name}
+	w := write{
+		user:      authenticationv1.UserInfo{Username: "system:serviceaccount:" + namespace + ":operator"},
+		namespace: namespace, name: name,
+	}
 	for _, owner := range owners {
-		w.missing = append(w.missing, missingPermission{variant: v1alpha1.VariantFinalizers, request: access.Finalize(v1alpha1.GroupResource{Resource: owner}, namespace)})
+		w.missing = append(w.missing, missingPermission{
+			variant: v1alpha1.VariantFinalizers,
+			request: access.Finalize(v1alpha1.GroupResource{Resource: owner}, namespace),
+		})
 	}
 	return w
 }
 
 func TestOnlyWhatTheAPIServerDeniesIsRecorded(t *testing.T) {
-	c, recorded := confirming(func(asked *authorizationv1.ResourceAttributes) (bool, error) { return asked.Resource != "pods", nil })
+	c, recorded := confirming(func(asked *authorizationv1.ResourceAttributes) (bool, error) {
+		return asked.Resource != "pods", nil
+	})
 	c.confirm(t.Context(), suspect("shop", "healthy", "nodes"))
 	c.confirm(t.Context(), suspect("shop", "doomed", "nodes", "pods"))
 	assert.Equal(t, [][]v1alpha1.GroupResource{{{Resource: "pods"}}}, *recorded)

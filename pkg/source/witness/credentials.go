@@ -28,7 +28,8 @@ func loadCredentials(dir string) (*credentials, error) {
 	if err != nil {
 		return nil, err
 	}
-	certificate, err := tls.LoadX509KeyPair(filepath.Join(dir, corev1.TLSCertKey), filepath.Join(dir, corev1.TLSPrivateKeyKey))
+	certificate, err := tls.LoadX509KeyPair(filepath.Join(dir, corev1.TLSCertKey),
+		filepath.Join(dir, corev1.TLSPrivateKeyKey))
 	if err != nil {
 		return nil, err
 	}

@@ -51,9 +51,10 @@ func examine(r *request, catalog *kinds.Catalog, index *access.Index) write {
 			w.noteOwner(kind.GroupResource, ref.Name)
 			ask(missingPermission{variant: v1alpha1.VariantFinalizers, request: finalize})
 		} else if !catalog.Unreachable(claimed.Group) {
-			ask(missingPermission{variant: v1alpha1.VariantUnknownOwnerKind, request: finalizeAnything, unknown: v1alpha1.OwnerType{
-				APIVersion: fmt.Sprintf("%.320s", ref.APIVersion), Kind: fmt.Sprintf("%.63s", ref.Kind),
-			}})
+			ask(missingPermission{variant: v1alpha1.VariantUnknownOwnerKind, request: finalizeAnything,
+				unknown: v1alpha1.OwnerType{
+					APIVersion: fmt.Sprintf("%.320s", ref.APIVersion), Kind: fmt.Sprintf("%.63s", ref.Kind),
+				}})
 		}
 	}
 	return w
@@ -64,7 +65,8 @@ func examine(r *request, catalog *kinds.Catalog, index *access.Index) write {
 // discard the metadata that the witness is shown.
 func reachesPlugin(r *request) bool {
 	updated, stored := r.Object, r.OldObject
-	stale := r.Operation == admissionv1.Update && updated.ResourceVersion != "" && updated.ResourceVersion != stored.ResourceVersion
+	stale := r.Operation == admissionv1.Update && updated.ResourceVersion != "" &&
+		updated.ResourceVersion != stored.ResourceVersion
 	return !r.DryRun && r.SubResource == "" && !stale &&
 		!equality.Semantic.DeepEqual(updated.OwnerReferences, stored.OwnerReferences) &&
 		len(validation.ValidateOwnerReferences(updated.OwnerReferences, field.NewPath("ownerReferences"))) == 0

@@ -23,22 +23,36 @@ import (
 type refs = []metav1.OwnerReference
 
 func kind(name, plural, version string, namespaced bool) kinds.Kind {
-	return kinds.Kind{GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: plural}, Version: version, Kind: name, Namespaced: namespaced}
+	return kinds.Kind{
+		GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: plural}, Version: version,
+		Kind: name, Namespaced: namespaced,
+	}
 }
 
 func ref(version, kind, name string, blocks bool) metav1.OwnerReference {
-	return metav1.OwnerReference{APIVersion: "example.com/" + version, Kind: kind, Name: name, UID: types.UID(kind + name), BlockOwnerDeletion: &blocks}
+	return metav1.OwnerReference{APIVersion: "example.com/" +
+		version, Kind: kind, Name: name, UID: types.UID(kind + name), BlockOwnerDeletion: &blocks}
 }
 
 func TestExamine(t *testing.T) {
 	catalog := kinds.NewCatalog([]kinds.Kind{
-		kind("Widget", "widgets", "v2", true), kind("Widget", "widgets", "v1", true), kind("Mouse", "mice", "v1", true), kind("Fleet", "fleets", "v1", false),
+		kind("Widget", "widgets", "v2", true), kind("Widget", "widgets", "v1", true),
+		kind("Mouse", "mice", "v1", true), kind("Fleet", "fleets", "v1", false),
 	})
 	index, team := access.NewIndex(), metav1.ObjectMeta{Namespace: "shop", Name: "team"}
-	index.Set(&rbacv1.RoleBinding{ObjectMeta: team, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "team"}, Subjects: []rbacv1.Subject{{Kind: "Group", Name: "team"}}})
+	index.Set(&rbacv1.RoleBinding{
+		ObjectMeta: team, RoleRef: rbacv1.RoleRef{Kind: "Role", Name: "team"},
+		Subjects: []rbacv1.Subject{{Kind: "Group", Name: "team"}},
+	})
 	index.Set(&rbacv1.Role{ObjectMeta: team, Rules: []rbacv1.PolicyRule{
-		{Verbs: []string{"update"}, APIGroups: []string{"example.com"}, Resources: []string{"widgets/finalizers", "fleets/finalizers"}, ResourceNames: []string{"ours"}},
-		{Verbs: []string{"delete"}, APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{"deletable"}},
+		{
+			Verbs: []string{"update"}, APIGroups: []string{"example.com"},
+			Resources: []string{"widgets/finalizers", "fleets/finalizers"}, ResourceNames: []string{"ours"},
+		},
+		{
+			Verbs: []string{"delete"}, APIGroups: []string{""}, Resources: []string{"configmaps"},
+			ResourceNames: []string{"deletable"},
+		},
 	}})
 	widget, loose := ref("v1", "Widget", "theirs", true), ref("v1", "Widget", "theirs", false)
 	updating := func(name string, before ...metav1.OwnerReference) func(*request) {
@@ -52,29 +66,43 @@ func TestExamine(t *testing.T) {
 		change func(*request)
 		want   string
 	}{
-		"no owner":                      {},
-		"an owner that does not block":  {owners: refs{loose}},
-		"an owner allowed by name":      {owners: refs{ref("v1", "Widget", "ours", true)}},
-		"another of that kind":          {owners: refs{ref("v1", "Widget", "ours", true), widget}, want: "Finalizers widgets"},
-		"each kind once":                {owners: refs{widget, ref("v2", "Widget", "more", true), ref("v1", "Mouse", "m", true)}, want: "Finalizers widgets mice"},
-		"a cluster-scoped owner":        {owners: refs{ref("v1", "Fleet", "ours", true)}, want: "Finalizers fleets"},
-		"a kind in lower case":          {owners: refs{ref("v1", "mouse", "m", true)}, want: "Finalizers mice"},
-		"a version that is not served":  {owners: refs{ref("v3", "Widget", "theirs", true)}, want: "UnknownOwnerKind example.com/v3"},
-		"an invalid reference":          {owners: refs{ref("v1", "Widget", "", true)}},
-		"a dry run":                     {owners: refs{widget}, change: func(r *request) { r.DryRun = true }},
-		"a subresource":                 {owners: refs{widget}, change: func(r *request) { r.SubResource = "status" }},
-		"owners left as they were":      {owners: refs{widget}, change: updating("kept", widget)},
-		"an owner removed":              {change: updating("kept", widget), want: "Delete"},
-		"an owner that starts to block": {owners: refs{widget}, change: updating("deletable", loose), want: "Finalizers widgets"},
-		"an owner that blocked before":  {owners: refs{widget, ref("v1", "Mouse", "m", false)}, change: updating("deletable", widget)},
-		"neither delete nor finalizers": {owners: refs{widget}, change: updating("kept"), want: "Delete Finalizers widgets"},
+		"no owner":                     {},
+		"an owner that does not block": {owners: refs{loose}},
+		"an owner allowed by name":     {owners: refs{ref("v1", "Widget", "ours", true)}},
+		"another of that kind": {
+			owners: refs{ref("v1", "Widget", "ours", true), widget}, want: "Finalizers widgets",
+		},
+		"each kind once": {
+			owners: refs{widget, ref("v2", "Widget", "more", true), ref("v1", "Mouse", "m", true)},
+			want:   "Finalizers widgets mice",
+		},
+		"a cluster-scoped owner": {owners: refs{ref("v1", "Fleet", "ours", true)}, want: "Finalizers fleets"},
+		"a kind in lower case":   {owners: refs{ref("v1", "mouse", "m", true)}, want: "Finalizers mice"},
+		"a version that is not served": {
+			owners: refs{ref("v3", "Widget", "theirs", true)}, want: "UnknownOwnerKind example.com/v3",
+		},
+		"an invalid reference":     {owners: refs{ref("v1", "Widget", "", true)}},
+		"a dry run":                {owners: refs{widget}, change: func(r *request) { r.DryRun = true }},
+		"a subresource":            {owners: refs{widget}, change: func(r *request) { r.SubResource = "status" }},
+		"owners left as they were": {owners: refs{widget}, change: updating("kept", widget)},
+		"an owner removed":         {change: updating("kept", widget), want: "Delete"},
+		"an owner that starts to block": {
+			owners: refs{widget}, change: updating("deletable", loose), want: "Finalizers widgets",
+		},
+		"an owner that blocked before": {
+			owners: refs{widget, ref("v1", "Mouse", "m", false)}, change: updating("deletable", widget),
+		},
+		"neither delete nor finalizers": {
+			owners: refs{widget}, change: updating("kept"), want: "Delete Finalizers widgets",
+		},
 		"an update that ends in a conflict": {owners: refs{widget}, change: func(r *request) {
 			r.Operation, r.Object.ResourceVersion, r.OldObject.ResourceVersion = admissionv1.Update, "1", "2"
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := &request{
-				Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespace: "shop",
+				Operation: admissionv1.Create,
+				Resource:  metav1.GroupVersionResource{Version: "v1", Resource: "configmaps"}, Namespace: "shop",
 				UserInfo: authenticationv1.UserInfo{Username: "developer", Groups: []string{"team"}},
 				Object:   object{metadata{Name: "settings", OwnerReferences: tc.owners}},
 			}
@@ -104,7 +132,10 @@ func TestAGeneratedNameIsTheLogsChild(t *testing.T) {
 }
 
 func TestAReportHoldsNoUnsafeName(t *testing.T) {
-	w := write{user: authenticationv1.UserInfo{Username: strings.Repeat("é", 600)}, name: "a\x1b[2Jb", missing: []missingPermission{{variant: v1alpha1.VariantDelete}}}
+	w := write{
+		user: authenticationv1.UserInfo{Username: strings.Repeat("é", 600)}, name: "a\x1b[2Jb",
+		missing: []missingPermission{{variant: v1alpha1.VariantDelete}},
+	}
 	reports := w.reports(time.Now())
 	require.Len(t, reports, 1)
 	assert.Empty(t, reports[0].Name)

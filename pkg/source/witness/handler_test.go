@@ -15,11 +15,14 @@ const review = `{"request": {"uid": "7", "object": {
 	"metadata": {"name": "real"}, "Metadata": {"name": "content"}, "data": {"password": "content"}}, "oldObject": null}}`
 
 // serve returns the answer, and the request if it was observed.
-func serve(t *testing.T, path, body string, change func(handler, *http.Request)) (answer *httptest.ResponseRecorder, observed *request) {
+func serve(
+	t *testing.T, path, body string, change func(handler, *http.Request),
+) (answer *httptest.ResponseRecorder, observed *request) {
 	t.Helper()
 	known := &credentials{tokens: []string{"current", "next"}}
 	h := newHandler(known.admit, func(_ context.Context, r *request) { observed = r })
-	answer, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost, path, strings.NewReader(body))
+	answer, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), http.MethodPost,
+		path, strings.NewReader(body))
 	if change != nil {
 		change(h, r)
 	}
@@ -41,13 +44,22 @@ func TestHandlerTurnsAway(t *testing.T) {
 		change     func(handler, *http.Request)
 		want       int
 	}{
-		"no token":          {path: "/", body: review, want: http.StatusForbidden},
-		"a wrong token":     {path: "/currently", body: review, want: http.StatusForbidden},
-		"a body cut short":  {path: "/current", body: review[:len(review)-20], want: http.StatusBadRequest},
-		"no request":        {path: "/current", body: "{}", want: http.StatusBadRequest},
-		"a body too large":  {path: "/current", body: review + strings.Repeat(" ", maxBody), want: http.StatusRequestEntityTooLarge},
-		"an unknown length": {"/current", review, func(_ handler, r *http.Request) { r.ContentLength = -1 }, http.StatusRequestEntityTooLarge},
-		"a full buffer":     {"/current", review, func(h handler, _ *http.Request) { require.True(t, h.buffered.TryAcquire(maxBuffered)) }, http.StatusServiceUnavailable},
+		"no token":         {path: "/", body: review, want: http.StatusForbidden},
+		"a wrong token":    {path: "/currently", body: review, want: http.StatusForbidden},
+		"a body cut short": {path: "/current", body: review[:len(review)-20], want: http.StatusBadRequest},
+		"no request":       {path: "/current", body: "{}", want: http.StatusBadRequest},
+		"a body too large": {
+			path: "/current", body: review + strings.Repeat(" ", maxBody), want: http.StatusRequestEntityTooLarge,
+		},
+		"an unknown length": {
+			"/current", review, func(_ handler, r *http.Request) { r.ContentLength = -1 }, http.StatusRequestEntityTooLarge,
+		},
+		"a full buffer": {
+			"/current", review, func(h handler,
+				_ *http.Request) {
+				require.True(t, h.buffered.TryAcquire(maxBuffered))
+			}, http.StatusServiceUnavailable,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			answer, observed := serve(t, tc.path, tc.body, tc.change)

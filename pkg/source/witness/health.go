@@ -76,18 +76,24 @@ func healthCondition(probed string, probeErr error, expiry, now time.Time, names
 	switch {
 	case now.After(expiry):
 		condition.Reason, condition.Message = v1alpha1.ReasonCertificateExpired, fmt.Sprintf(
-			"Its certificate expired at %s, so the API server skips it. See why it was not renewed: oc get cronjobs,jobs -n %s",
+			"Its certificate expired at %s, so the API server skips it. See why it was not renewed: oc get "+
+				"cronjobs,jobs -n %s",
 			expiry.UTC().Format(time.RFC3339), namespace)
 	case probeErr != nil:
-		condition.Reason, condition.Message = v1alpha1.ReasonProbeFailed, fmt.Sprintf("It records nothing, as it met an error in %.900v", probeErr)
+		condition.Reason, condition.Message = v1alpha1.ReasonProbeFailed, fmt.Sprintf(
+			"It records nothing, as it met an error in %.900v", probeErr)
 	case probed == v1alpha1.ReasonProbeInconclusive:
-		condition.Message = fmt.Sprintf("The controller may delete the Lease %s/%s, so the witness cannot tell whether the admission "+
-			"plugin is on, and records nothing. Take that permission away; to find it: oc adm policy who-can delete leases -n %[1]s",
+		condition.Message = fmt.Sprintf("The controller may delete the Lease %s/%s, so the witness cannot tell "+
+			"whether the admission "+
+			"plugin is on, and records nothing. Take that permission away; to find it: oc adm policy who-can delete "+
+			"leases -n %[1]s",
 			namespace, probeLease)
 	case probed == v1alpha1.ReasonNotEnforced:
-		condition.Message = "The API server does not run OwnerReferencesPermissionEnforcement, so nothing is refused and nothing recorded."
+		condition.Message = "The API server does not run OwnerReferencesPermissionEnforcement, so nothing is refused " +
+			"and nothing recorded."
 	default:
-		condition.Status, condition.Message = metav1.ConditionTrue, "The admission plugin is on, and the witness can tell what it will refuse."
+		condition.Status, condition.Message = metav1.ConditionTrue, "The admission plugin is on, and the witness can "+
+			"tell what it will refuse."
 	}
 	return condition
 }

@@ -41,10 +41,12 @@ type holder struct {
 }
 
 func newHolder(
-	index *access.Index, reviewer access.Reviewer, wouldGrant func(context.Context, v1alpha1.RemediationSpec) bool, record func(denial.Report),
+	index *access.Index, reviewer access.Reviewer, wouldGrant func(context.Context, v1alpha1.RemediationSpec) bool,
+	record func(denial.Report),
 ) *holder {
 	return &holder{
-		index: index, reviewer: reviewer, wouldGrant: wouldGrant, record: record, slots: flood.NewQuota(maxHeldPerTenant, maxHeld),
+		index: index, reviewer: reviewer, wouldGrant: wouldGrant, record: record,
+		slots: flood.NewQuota(maxHeldPerTenant, maxHeld),
 	}
 }
 

@@ -64,7 +64,8 @@ func (p *probe) ask(ctx context.Context) (string, error) {
 	leases := p.clientset.CoordinationV1().Leases(p.namespace)
 	lease, err := leases.Get(ctx, probeLease, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: probeLease}}, metav1.CreateOptions{})
+		lease, err = leases.Create(ctx, &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: probeLease}},
+			metav1.CreateOptions{})
 	}
 	if err != nil {
 		return "", err
@@ -78,11 +79,12 @@ func (p *probe) ask(ctx context.Context) (string, error) {
 	case err != nil:
 		return "", err
 	}
-	review, err := p.clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx, &authorizationv1.SelfSubjectAccessReview{
-		Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Verb: "delete", Group: coordinationv1.GroupName, Resource: "leases", Namespace: p.namespace, Name: probeLease,
-		}},
-	}, metav1.CreateOptions{})
+	review, err := p.clientset.AuthorizationV1().SelfSubjectAccessReviews().Create(ctx,
+		&authorizationv1.SelfSubjectAccessReview{
+			Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
+				Verb: "delete", Group: coordinationv1.GroupName, Resource: "leases", Namespace: p.namespace, Name: probeLease,
+			}},
+		}, metav1.CreateOptions{})
 	switch {
 	case err != nil:
 		return "", err

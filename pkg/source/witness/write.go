@@ -67,7 +67,8 @@ func (w write) origin() string {
 
 // key is the same for every retry of the write.
 func (w write) key() [sha256.Size]byte {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q %q %#v", w.user.Username, w.user.Groups, w.child, w.namespace, w.name, w.missing))
+	return sha256.Sum256(
+		fmt.Appendf(nil, "%q %q %q %q %q %#v", w.user.Username, w.user.Groups, w.child, w.namespace, w.name, w.missing))
 }
 
 // reports returns one report for each variant among the missing permissions.
@@ -95,7 +96,8 @@ func (w write) report(variant v1alpha1.Variant, at time.Time) denial.Report {
 		Account: w.account(), Request: &denial.Request{Namespace: w.namespace, BlockingOwners: w.owners},
 	}
 	// A pod's token says which pod it was issued to.
-	if pods := w.user.Extra[serviceaccount.PodNameKey]; report.Account != nil && len(pods) == 1 && denial.ValidName(pods[0]) {
+	if pods := w.user.Extra[serviceaccount.PodNameKey]; report.Account != nil && len(pods) == 1 &&
+		denial.ValidName(pods[0]) {
 		report.Pod = pods[0]
 	}
 	if denial.ValidName(w.name) {

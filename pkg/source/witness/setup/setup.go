@@ -51,7 +51,8 @@ func Run(ctx context.Context, c client.Client, namespace string, now time.Time) 
 	hasServiceCA, old := err == nil, secret.Data
 	secret.Data = map[string][]byte{issuedKey: []byte(now.Format(time.RFC3339)), witness.TokensKey: nextTokens(old)}
 	if !hasServiceCA {
-		chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(cert.SelfSignedCertKeyOptions{Host: Name + "." + namespace + ".svc", MaxAge: validFor})
+		chain, key, err := cert.GenerateSelfSignedCertKeyWithOptions(
+			cert.SelfSignedCertKeyOptions{Host: Name + "." + namespace + ".svc", MaxAge: validFor})
 		if err != nil {
 			return false, fmt.Errorf("issuing a certificate: %w", err)
 		}
@@ -97,7 +98,8 @@ func configure(ctx context.Context, c client.Client, data map[string][]byte) err
 		return fmt.Errorf("reading the webhook configuration: %w", err)
 	}
 	if len(stored.Webhooks) != 1 || stored.Webhooks[0].ClientConfig.Service == nil {
-		return fmt.Errorf("MutatingWebhookConfiguration %s must have one webhook that calls a Service: apply the witness's manifests again", Name)
+		return fmt.Errorf("MutatingWebhookConfiguration %s must have one webhook that calls a Service: apply the "+
+			"witness's manifests again", Name)
 	}
 	updated := stored.DeepCopy()
 	config := &updated.Webhooks[0].ClientConfig
