@@ -554,8 +554,8 @@ spec:
                           remediations:
                             description: Remediations carried the guess.
                             items:
-                              description: RemediationReference names one incarnation
-                                of a Remediation.
+                              description: RemediationReference names a Remediation,
+                                and tells it from a later one of the same name.
                               properties:
                                 name:
                                   description: Name of the Remediation.
@@ -610,10 +610,10 @@ spec:
                       type: array
                       x-kubernetes-list-type: atomic
                     remediations:
-                      description: Remediations are those that this child stands behind.
+                      description: Remediations are those that this child needs.
                       items:
-                        description: RemediationReference names one incarnation of
-                          a Remediation.
+                        description: RemediationReference names a Remediation, and
+                          tells it from a later one of the same name.
                         properties:
                           name:
                             description: Name of the Remediation.

@@ -431,8 +431,8 @@ spec:
                 type: array
                 x-kubernetes-list-type: atomic
               lapsedAt:
-                description: LapsedAt is when the grant lost its basis. It goes after
-                  a grace period.
+                description: LapsedAt is when the reason for the grant stopped being
+                  true. The grant goes after a grace period.
                 format: date-time
                 type: string
               managedBy:
@@ -535,7 +535,8 @@ spec:
                   pods:
                     description: Pods are those chosen, in the account's namespace.
                     items:
-                      description: PodReference names one incarnation of a pod.
+                      description: PodReference names a pod, and tells it from a later
+                        one of the same name.
                       properties:
                         name:
                           description: Name of the pod.
