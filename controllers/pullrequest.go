@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
@@ -81,7 +82,9 @@ func (r *pullRequestReconciler) Reconcile(ctx context.Context, req reconcile.Req
 		if err != nil {
 			return reconcile.Result{}, err
 		}
-		bounded, cancel := context.WithTimeout(ctx, forgeTimeout)
+		// The reconciler's own logger has a "namespace" already, the empty one of the policy.
+		decisions := log.Log.WithName("decision").WithValues("reconcileID", controller.ReconcileIDFromContext(ctx))
+		bounded, cancel := context.WithTimeout(log.IntoContext(ctx, decisions), forgeTimeout)
 		defer cancel()
 		outcome = r.syncer.SyncWithNamespaces(bounded, target, proposals, func(name string) bool {
 			return !apierrors.IsNotFound(r.client.Get(ctx, client.ObjectKey{Name: name}, cluster.NamespaceMetadata()))

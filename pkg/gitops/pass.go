@@ -29,6 +29,9 @@ type pass struct {
 	clock  clock.PassiveClock
 	period time.Duration
 
+	// proposals are keyed by branch.
+	proposals map[string]*Proposal
+
 	git *repository.Remote
 	// base is the branch to merge into.
 	base  string
@@ -47,14 +50,14 @@ type pass struct {
 
 // run returns an error only when no other branch would fare better.
 func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
-	byBranch := map[string]*Proposal{}
+	p.proposals = map[string]*Proposal{}
 	for _, proposal := range proposals {
-		byBranch[p.branch(proposal)] = proposal
+		p.proposals[p.branch(proposal)] = proposal
 	}
 	if err := p.readBranches(ctx); err != nil {
 		return err
 	}
-	if err := p.readPullRequests(ctx, byBranch); err != nil {
+	if err := p.readPullRequests(ctx); err != nil {
 		return err
 	}
 	sawOpen := len(p.open) > 0
@@ -65,7 +68,7 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 	}
 	// Withdrawing comes before proposing, as it makes room under the limit.
 	for _, branch := range slices.Sorted(maps.Keys(p.open)) {
-		proposal := cmp.Or(byBranch[branch], &Proposal{})
+		proposal := cmp.Or(p.proposals[branch], &Proposal{})
 		if len(proposal.Needed) > 0 || p.isRemoval(branch) {
 			continue
 		}
@@ -87,7 +90,7 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 	sawOpen = sawOpen || len(p.open) > 0
 	p.knowsRoles, p.hadOpen, p.plans = !sawOpen && !p.hadOpen, sawOpen, p.planned
 	p.forget(func(branch string) bool {
-		return byBranch[branch] == nil && p.open[branch].Number == 0 && branch != removal
+		return p.proposals[branch] == nil && p.open[branch].Number == 0 && branch != removal
 	})
 	return nil
 }
@@ -150,7 +153,7 @@ func (p *pass) checkPush(ctx context.Context) error {
 }
 
 // readPullRequests lists the open ones, and looks up the past of the other branches that matter.
-func (p *pass) readPullRequests(ctx context.Context, proposals map[string]*Proposal) error {
+func (p *pass) readPullRequests(ctx context.Context) error {
 	listed, err := p.forge.ListOpen(ctx)
 	if err != nil {
 		return fmt.Errorf("listing pull requests: %w", err)
@@ -164,7 +167,7 @@ func (p *pass) readPullRequests(ctx context.Context, proposals map[string]*Propo
 		}
 	}
 	var unknown []string
-	for branch, proposal := range proposals {
+	for branch, proposal := range p.proposals {
 		matters := len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)
 		if matters && p.needsLookUp(branch) {
 			unknown = append(unknown, branch)

@@ -7,7 +7,6 @@ import (
 	"maps"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -26,15 +25,30 @@ type Proposal struct {
 	Moot string
 	// OwnRoles are the cluster's roles that are bound to the account alone and feed no other role.
 	OwnRoles map[types.NamespacedName][]string
+
+	// ruledOut says why, by name, for those of Settled whose permission must not be given. The others merely do not
+	// need it.
+	ruledOut map[string]string
+}
+
+// ruledOutScopes returns the namespaces, or "" for cluster-wide, in which the permission must not be given.
+func (p *Proposal) ruledOutScopes() (found []string) {
+	for _, r := range p.Settled {
+		if p.ruledOut[r.Name] != "" {
+			found = append(found, r.Spec.Namespace)
+		}
+	}
+	return found
 }
 
 // Why a pull request is withdrawn.
 const (
-	mootGone       = "Its Remediation is gone: somebody deleted it, or the account or its namespace."
+	mootGone = "Its Remediation is gone: it was a guess that ownerfix withdrew, " +
+		"or somebody deleted it, the account or its namespace."
 	mootDisproved  = "The owner was a guess, and it is disproved: the write was still refused with this permission in place."
 	mootSuperseded = "The owner was a guess, and another permission explains the refusals better."
 	mootCovered    = "Other RBAC in the cluster now gives the permission."
-	mootRejected   = "A person rejected its Remediation."
+	mootRejected   = "A person rejected its Remediation, or another that it would override."
 	mootIgnored    = "The policy now ignores this account."
 	mootBlocked    = "The account, its namespace or the resource no longer exists."
 	mootHeld       = "The repository already holds the permission."
@@ -55,27 +69,33 @@ func Gather(
 		permission.ResourceNames = nil
 		name := manifest.Name(account, permission)
 		if byName[name] == nil {
-			byName[name] = &Proposal{Account: account, Permission: permission}
+			byName[name] = &Proposal{Account: account, Permission: permission, ruledOut: map[string]string{}}
 			proposals = append(proposals, byName[name])
 		}
 		return byName[name]
 	}
 
 	sorted := make([]*v1alpha1.Remediation, len(remediations))
+	rejected := map[v1alpha1.ServiceAccountReference][]v1alpha1.Remediation{}
 	for i := range remediations {
-		sorted[i] = &remediations[i]
+		r := &remediations[i]
+		sorted[i] = r
+		if r.Spec.Approval == v1alpha1.Rejected {
+			rejected[r.Spec.ServiceAccount] = append(rejected[r.Spec.ServiceAccount], *r)
+		}
 	}
 	slices.SortFunc(sorted, func(a, b *v1alpha1.Remediation) int {
 		return cmp.Or(a.CreationTimestamp.Compare(b.CreationTimestamp.Time), cmp.Compare(a.Name, b.Name))
 	})
 	for _, r := range sorted {
-		// One that has yet to be judged may turn out to be covered or vetoed.
-		if r.Status.State == "" || r.DeletionTimestamp != nil {
+		ruledOut := whyRuledOut(r, rejected[r.Spec.ServiceAccount])
+		// One that has no status yet may turn out to be covered.
+		if (r.Status.State == "" && ruledOut == "") || r.DeletionTimestamp != nil {
 			continue
 		}
 		p := find(r.Spec.ServiceAccount, r.Spec.Permission)
-		if moot := whyMoot(r, mode(p.Account)); moot != "" {
-			p.Settled, p.Moot = append(p.Settled, r), moot
+		if why := cmp.Or(ruledOut, whyNotNeeded(r, mode(p.Account))); why != "" {
+			p.Settled, p.Moot, p.ruledOut[r.Name] = append(p.Settled, r), why, ruledOut
 		} else {
 			p.Needed = append(p.Needed, r)
 		}
@@ -101,33 +121,37 @@ func takeTurns(proposals []*Proposal) []*Proposal {
 	return proposals
 }
 
-func whyMoot(r *v1alpha1.Remediation, mode v1alpha1.Mode) string {
-	impossible := []string{
-		v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing, v1alpha1.ReasonWrongScope,
-	}
-	switch {
-	case r.Spec.Approval == v1alpha1.Rejected || r.Status.State == v1alpha1.StateRejected:
+// whyRuledOut says why a Remediation's permission must not be given, or returns "". Its status follows a rejection or a
+// verdict a little later, and a pull request that is set to merge by itself may not wait for that.
+func whyRuledOut(r *v1alpha1.Remediation, rejected []v1alpha1.Remediation) string {
+	facts := grant.Facts{Spec: r.Spec}
+	facts.ReadVetoes(r.Name, rejected)
+	switch verdicts := []v1alpha1.Verdict{r.Verdict(), r.Status.Verdict}; {
+	case r.Status.State == v1alpha1.StateRejected || grant.Decide(facts).State == v1alpha1.StateRejected:
 		return mootRejected
-	case r.Status.Verdict == v1alpha1.Disproved:
+	case slices.Contains(verdicts, v1alpha1.Disproved):
 		return mootDisproved
-	case r.Status.Verdict == v1alpha1.Superseded:
+	case slices.Contains(verdicts, v1alpha1.Superseded):
 		return mootSuperseded
-	case r.Status.State == v1alpha1.StateCovered:
-		return mootCovered
-	case mode == v1alpha1.ModeIgnore:
-		return mootIgnored
-	case slices.Contains(impossible, reason(r, v1alpha1.ConditionGranted)):
-		return mootBlocked
 	default:
 		return ""
 	}
 }
 
-func reason(r *v1alpha1.Remediation, conditionType string) string {
-	if condition := meta.FindStatusCondition(r.Status.Conditions, conditionType); condition != nil {
-		return condition.Reason
+func whyNotNeeded(r *v1alpha1.Remediation, mode v1alpha1.Mode) string {
+	impossible := []string{
+		v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing, v1alpha1.ReasonWrongScope,
 	}
-	return ""
+	switch {
+	case r.Status.State == v1alpha1.StateCovered:
+		return mootCovered
+	case mode == v1alpha1.ModeIgnore:
+		return mootIgnored
+	case slices.Contains(impossible, r.Status.Condition(v1alpha1.ConditionGranted).Reason):
+		return mootBlocked
+	default:
+		return ""
+	}
 }
 
 func disproved(d *v1alpha1.Denial) (permissions []v1alpha1.Permission) {

@@ -52,7 +52,7 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	case err != nil:
 		return err
 	case head.edited && isOpen:
-		return p.leaveAlone(ctx, pr, head, missing, messageEdited)
+		return p.leaveAlone(ctx, proposal, head, missing, messageEdited)
 	case head.edited:
 		p.set(v1alpha1.PullRequestPending, "", fmt.Sprintf(messageBranchTaken, branch), missing...)
 		return nil
@@ -131,6 +131,7 @@ func (p *pass) offer(ctx context.Context, proposal *Proposal, head tip, missing 
 		return err
 	}
 	p.set(v1alpha1.PullRequestOpen, p.open[branch].URL, messageOpen, given...)
+	p.clearRuledOut(proposal)
 	return nil
 }
 
@@ -142,7 +143,7 @@ func (p *pass) keepAsApproved(
 	branch := p.branch(proposal)
 	// A commit of the first release does not say what it covers.
 	if head.lines == "" {
-		return p.leaveAlone(ctx, p.open[branch], head, missing, messageApproved)
+		return p.leaveAlone(ctx, proposal, head, missing, messageApproved)
 	}
 	change, err := p.plan(ctx, proposal, head.scopes)
 	if err != nil {
@@ -160,9 +161,9 @@ func (p *pass) keepAsApproved(
 		if err := p.push(ctx, d); err != nil {
 			return err
 		}
-		logChange(ctx, "Updated a pull request", p.open[branch], head.scopes, "It was in conflict with its base.")
+		p.logWrite(ctx, "Updated a pull request", p.open[branch], head.scopes, "It was in conflict with its base.")
 	}
-	return p.leaveAlone(ctx, p.open[branch], head, missing, messageApproved)
+	return p.leaveAlone(ctx, proposal, head, missing, messageApproved)
 }
 
 // isStillNeeded reports whether the Remediations ask for every scope and name.
@@ -184,8 +185,12 @@ func includes(scopes map[string][]string, namespace string, names []string) bool
 	})
 }
 
-// leaveAlone is for a pull request that takes no more changes. What it lacks waits for the next.
-func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, head tip, missing []*v1alpha1.Remediation, why string) error {
+// leaveAlone is for a pull request whose commit ownerfix may not change. What it lacks waits for the next one. If it
+// gives a permission that has been ruled out since, it is withdrawn.
+func (p *pass) leaveAlone(
+	ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation, why string,
+) error {
+	pr := p.open[p.branch(proposal)]
 	for _, r := range missing {
 		switch status := *p.statuses[r.Name]; {
 		case includes(head.scopes, r.Spec.Namespace, r.Spec.Permission.ResourceNames):
@@ -198,6 +203,13 @@ func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, head tip, m
 			p.set(v1alpha1.PullRequestPending, pr.URL, why+messageFollows, r)
 		}
 	}
+	for _, r := range proposal.Settled {
+		if ruledOut := proposal.ruledOut[r.Name]; ruledOut != "" && p.givesOnlyFor(r, proposal, head) {
+			return p.withdraw(ctx, pr.Branch,
+				fmt.Sprintf("It was made to give the permission %s, where it must not be given. %s", where(r), ruledOut))
+		}
+	}
+	p.clearRuledOut(proposal)
 	if !hasTag(pr, tagWithdrawn) {
 		return nil
 	}
@@ -206,14 +218,29 @@ func (p *pass) leaveAlone(ctx context.Context, pr forge.PullRequest, head tip, m
 	if err := p.forge.Update(ctx, pr); err != nil {
 		return fmt.Errorf("updating %s: %w", pr.URL, err)
 	}
-	logChange(ctx, "Updated a pull request", pr, scopes(missing), "It is needed again.")
+	p.logWrite(ctx, "Updated a pull request", pr, scopes(missing), "It is needed again.")
 	return nil
+}
+
+// givesOnlyFor reports whether an open pull request gives some of a Remediation's permission that no other needs.
+func (p *pass) givesOnlyFor(r *v1alpha1.Remediation, proposal *Proposal, head tip) bool {
+	namespace, names := r.Spec.Namespace, r.Spec.Permission.ResourceNames
+	switch {
+	case includes(scopes(proposal.Needed), namespace, names):
+		return false
+	case len(head.scopes) == 0:
+		return p.showsOpen(r)
+	case len(names) == 0:
+		return includes(head.scopes, namespace, nil)
+	default:
+		return slices.ContainsFunc(names, func(name string) bool { return includes(head.scopes, namespace, []string{name}) })
+	}
 }
 
 func (p *pass) request(proposal *Proposal, scopes map[string][]string) manifest.Request {
 	return manifest.Request{
 		Account: proposal.Account, Permission: proposal.Permission, Scopes: scopes, OwnRoles: proposal.OwnRoles,
-		Crowded: maps.Clone(p.crowded),
+		RuledOut: proposal.ruledOutScopes(), Crowded: maps.Clone(p.crowded),
 	}
 }
 

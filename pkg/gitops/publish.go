@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-logr/logr"
-
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 )
 
@@ -84,14 +82,14 @@ func (p *pass) publish(ctx context.Context, head tip, d *draft) (err error) {
 		}
 		p.remember(d.branch, pr)
 		p.unlabelled[pr.Number] = true
-		logChange(ctx, "Opened a pull request", pr, d.trailers.scopes, d.why)
+		p.logWrite(ctx, "Opened a pull request", pr, d.trailers.scopes, d.why)
 	case needsText:
 		if err := p.forge.Update(ctx, pr); err != nil {
 			return fmt.Errorf("updating %s: %w", pr.URL, err)
 		}
 	}
 	if isOpen && (needsPush || needsText) {
-		logChange(ctx, "Updated a pull request", pr, d.trailers.scopes, whyUpdated(head, d, needsPush))
+		p.logWrite(ctx, "Updated a pull request", pr, d.trailers.scopes, whyUpdated(head, d, needsPush))
 	}
 	if labels := p.conventions().Labels; p.unlabelled[pr.Number] && len(labels) > 0 {
 		if err := p.forge.Label(ctx, pr.Number, labels); err != nil {
@@ -134,7 +132,7 @@ func (p *pass) withdraw(ctx context.Context, branch, why string) error {
 	pr.Title, pr.State, pr.ClosedAt = tagWithdrawn+" "+pr.Title, forge.Closed, p.clock.Now()
 	if head.edited {
 		pr.State = forge.Open
-		comment = "ownerfix no longer needs this pull request. " + why +
+		comment = "ownerfix no longer proposes this change. " + why +
 			"\n\nIt stays open because a person has committed to its branch."
 	}
 	if !p.explained[pr.Number] {
@@ -149,19 +147,9 @@ func (p *pass) withdraw(ctx context.Context, branch, why string) error {
 	delete(p.explained, pr.Number)
 	p.remember(branch, pr)
 	if head.edited {
-		logChange(ctx, "Updated a pull request", pr, head.scopes, why)
+		p.logWrite(ctx, "Updated a pull request", pr, head.scopes, why)
 		return nil
 	}
-	logChange(ctx, "Closed a pull request", pr, head.scopes, why)
+	p.logWrite(ctx, "Closed a pull request", pr, head.scopes, why)
 	return p.git.Delete(ctx, branch, head.hash)
-}
-
-// logChange takes the account and the permission from the title, since the Remediations may be gone.
-func logChange(ctx context.Context, message string, pr forge.PullRequest, scopes map[string][]string, why string) {
-	var account, permission string
-	if match := titled.FindStringSubmatch(pr.Title); match != nil {
-		account, permission = match[1], match[2]
-	}
-	logr.FromContextOrDiscard(ctx).Info(message, "account", account, "permission", permission,
-		"namespace", strings.Join(slices.Sorted(maps.Keys(scopes)), ","), "reason", why, "url", pr.URL)
 }

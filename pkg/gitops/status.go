@@ -97,8 +97,17 @@ func (p *pass) noteOutcome(proposal *Proposal) {
 			p.set(v1alpha1.PullRequestWithdrawn, pr.URL, messageWithdrawn, r)
 		case isSame && hasTag(pr, tagWithdrawn):
 			p.set(v1alpha1.PullRequestOpen, pr.URL, messageAbandoned, r)
-		case !isSame || len(proposal.Needed) > 0:
-			// The pull request goes on without this Remediation.
+		case !isSame || (len(proposal.Needed) > 0 && proposal.ruledOut[r.Name] == ""):
+			// The pull request goes on without this Remediation. One that is ruled out waits for clearRuledOut.
+			p.statuses[r.Name] = nil
+		}
+	}
+}
+
+// clearRuledOut is for when the pull request is known to give none of the permissions that are ruled out.
+func (p *pass) clearRuledOut(proposal *Proposal) {
+	for _, r := range proposal.Settled {
+		if proposal.ruledOut[r.Name] != "" && p.showsOpen(r) {
 			p.statuses[r.Name] = nil
 		}
 	}

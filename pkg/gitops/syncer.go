@@ -55,8 +55,14 @@ func (s *Syncer) Sync(ctx context.Context, target Target, proposals []*Proposal)
 func (s *Syncer) SyncWithNamespaces(
 	ctx context.Context, target Target, proposals []*Proposal, exists func(namespace string) bool,
 ) Result {
+	result := s.sync(ctx, target, proposals, exists)
+	noteArrival(result.Statuses, proposals, s.Clock)
+	logStatuses(ctx, result.Statuses, proposals)
+	return result
+}
+
+func (s *Syncer) sync(ctx context.Context, target Target, proposals []*Proposal, exists func(string) bool) Result {
 	result := Result{Statuses: lastKnown(proposals), Wait: s.Period}
-	defer noteArrival(result.Statuses, proposals, s.Clock)
 	if err := s.connect(target); err != nil {
 		result.Failure = asFailure(err)
 		return result

@@ -3,7 +3,6 @@ package gitops
 import (
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -26,9 +25,6 @@ func (t text) title(prefix string) string {
 	room := 90 - (len([]rune(prefix))+1)/2
 	return fmt.Sprintf("%sAllow %.*s to %.*s (%s)", prefix, room, t.Account, room, t.Permission, t.Cluster)
 }
-
-// titled finds the account and the permission in a title.
-var titled = regexp.MustCompile(`Allow (\S+) to (\S+ \S+) \(`)
 
 // explanation is the body of a commit's message.
 const explanation = "Without this permission, the OwnerReferencesPermissionEnforcement admission\n" +
@@ -57,13 +53,13 @@ func (t text) writeProblem(p *page) {
 	}
 	if t.isDelete() {
 		p.line("**This adds power: it lets %s delete the %s named %s** %s. "+
-			"Merge it only if you would trust the account with that.", account, target, list(t.names()), t.where())
+			"Merge it only if you would trust the account with that.", account, target, list(t.names()), where(t.Missing...))
 		p.heading("What is broken")
 		p.line("On the cluster %s, the account cannot change the owner references of these objects. The API server "+
 			"lets only those who may delete an object do so, and refuses the write with "+
 			`"cannot set an ownerRef on a resource you can't delete".`, cluster)
 	} else {
-		p.line("This lets %s %s %s.", account, code(t.Permission.String()), t.where())
+		p.line("This lets %s %s %s.", account, code(t.Permission.String()), where(t.Missing...))
 		p.heading("What is broken")
 		p.line("On the cluster %s, the account cannot create objects that are owned by %s. The API server asks for this "+
 			"permission when an owner reference has `blockOwnerDeletion`, and refuses the write without it.", cluster, target)
@@ -82,7 +78,7 @@ func (t text) writeSafety(p *page) {
 	target := code(t.Permission.Target().String())
 	// The safety rule's finding counts only if it is the same in every namespace.
 	addsPower := slices.ContainsFunc(t.Missing, func(r *v1alpha1.Remediation) bool {
-		return reason(r, v1alpha1.ConditionNeedsApproval) != v1alpha1.ReasonAddsNoPower && !isPlatform(r)
+		return r.Status.Condition(v1alpha1.ConditionNeedsApproval).Reason != v1alpha1.ReasonAddsNoPower && !isPlatform(r)
 	})
 	switch {
 	case t.isDelete():
@@ -209,9 +205,9 @@ func (t text) writeUpstreamFix(p *page) {
 
 func (t text) isDelete() bool { return t.Permission.Verb == v1alpha1.VerbDelete }
 
-// where returns the scopes in words.
-func (t text) where() string {
-	namespaces := slices.Sorted(maps.Keys(scopes(t.Missing)))
+// where returns the Remediations' scopes in words.
+func where(remediations ...*v1alpha1.Remediation) string {
+	namespaces := slices.Sorted(maps.Keys(scopes(remediations)))
 	if namespaces[0] == "" {
 		return "cluster-wide"
 	}
@@ -245,5 +241,5 @@ func (t text) someAre(state v1alpha1.RemediationState) bool {
 }
 
 func isPlatform(r *v1alpha1.Remediation) bool {
-	return reason(r, v1alpha1.ConditionNeedsApproval) == v1alpha1.ReasonPlatformAccount
+	return r.Status.Condition(v1alpha1.ConditionNeedsApproval).Reason == v1alpha1.ReasonPlatformAccount
 }

@@ -21,6 +21,7 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
+	"github.com/ownerfix/ownerfix/pkg/grant"
 	"github.com/ownerfix/ownerfix/test/forges"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
@@ -158,12 +159,47 @@ func TestController(t *testing.T) {
 			assert.EqualValues(c, 1, in.metric(t, "ownerfix_pull_requests", `state="Open"`))
 		})
 
+		var opened []string
+		for line := range strings.Lines(in.manager.Log()) {
+			if strings.Contains(line, "Opened a pull request") {
+				opened = append(opened, line)
+			}
+		}
+		require.Len(t, opened, 1)
+		assert.Equal(t, 1, strings.Count(opened[0], `"namespace"`), opened[0])
+
 		in.repo.Merge(pull.Number)
 		_, err := in.Kubectl(t.Context(), "apply", "-f", filepath.Join(in.repo.Checkout("main"), "rbac"))
 		require.NoError(t, err)
 		o.AwaitGrants()
 		testenv.Eventually(t, func(c *assert.CollectT) {
 			assert.Equal(c, v1alpha1.PullRequestMerged, o.AwaitRemediation(v1alpha1.StateCovered).Status.PullRequest.State)
+		})
+	})
+
+	t.Run("a wrong owner that a person chose loses its pull request", func(t *testing.T) {
+		o := in.NewOperator(t, testenv.Rules(testenv.Write, "widgets.example.com", "gadgets.example.com", "configmaps")...)
+		// This is what `oc ownerfix approve --owner` writes.
+		chosen := grant.NewRemediation(v1alpha1.RemediationSpec{
+			ServiceAccount: o.Account, Namespace: o.Namespace, Approval: v1alpha1.Approved,
+			Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: "gizmos"}),
+		}, v1alpha1.Inferred)
+		require.NoError(t, in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &in.git}))
+		o.Owner("Gadget", "till")
+		o.Retry(testenv.Owned(testenv.ConfigMap(o.Namespace, "settings"), o.Owner("Widget", "checkout")), "sync failed: %s")
+		o.AwaitDenial(v1alpha1.DenialAmbiguous)
+		require.NoError(t, in.Client.Create(t.Context(), chosen))
+
+		testenv.Eventually(t, func(c *assert.CollectT) {
+			require.NoError(c, in.Client.Get(t.Context(), client.ObjectKeyFromObject(chosen), chosen))
+			assert.Contains(c, chosen.Status.NextStep, "did not help")
+			// On a slow machine the guess is disproved before a pull request is opened.
+			if pull := chosen.Status.PullRequest; pull != nil {
+				assert.Equal(c, v1alpha1.PullRequestWithdrawn, pull.State)
+			}
+			for _, pull := range in.repo.Pulls(c) {
+				assert.False(c, pull.State == forge.Open && strings.Contains(pull.Title, "gizmos"), pull.Title)
+			}
 		})
 	})
 

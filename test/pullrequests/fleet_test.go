@@ -147,6 +147,7 @@ func TestTheMergeGivesThePermissionAndNothingElse(t *testing.T) {
 			path: "prod/new/folder", namespace: "east", prod: []string{finalizers("widgets", "east")}, says: "ownerfix built `prod`"},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			b := newBench(t, newRepo(t))
 			b.useFleet(test.files)
 			b.spec.Path = cmp.Or(test.path, b.spec.Path)
@@ -175,6 +176,7 @@ func TestANamespaceThatIsSetFromAboveTakesOnlyItsOwnRoles(t *testing.T) {
   spec: {source: {path: prod, kustomize: {namespace: shop}}}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			b := newBench(t, newRepo(t))
 			b.useFleet(changes)
 			b.ownRoles = nil
@@ -208,6 +210,7 @@ func TestAPullRequestThatTheBaseMakesHarmfulIsClosed(t *testing.T) {
 func TestClustersThatShareAPathKeepTheirNamespaces(t *testing.T) {
 	t.Parallel()
 	t.Run("two overlays include it", func(t *testing.T) {
+		t.Parallel()
 		prod := newBench(t, newRepo(t))
 		prod.useFleet(nil)
 		stage := prod.otherCluster("base")
@@ -228,6 +231,7 @@ func TestClustersThatShareAPathKeepTheirNamespaces(t *testing.T) {
 		prod.mergeLast(map[string][]string{"prod": {finalizers("widgets", "north")}, "stage": nil})
 	})
 	t.Run("both apply it", func(t *testing.T) {
+		t.Parallel()
 		prod := newBench(t, newRepo(t))
 		prod.useFleet(nil)
 		stage := prod.otherCluster("prod")

@@ -53,14 +53,13 @@ func newRepo(t *testing.T) *forges.Repo {
 
 const period = 30 * time.Second
 
-var account = v1alpha1.ServiceAccountReference{Namespace: "shop", Name: "operator"}
-
 // bench plays the controller for a Syncer: it holds the Remediations, and stores their statuses.
 type bench struct {
 	*forges.Repo
 	t            *testing.T
 	clock        *clocktesting.FakePassiveClock
 	secret       string
+	account      v1alpha1.ServiceAccountReference
 	spec         v1alpha1.GitSpec
 	syncer       *gitops.Syncer
 	remediations []*v1alpha1.Remediation
@@ -72,10 +71,17 @@ type bench struct {
 }
 
 func newBench(t *testing.T, repo *forges.Repo) *bench {
-	b := &bench{Repo: repo, t: t, clock: clocktesting.NewFakePassiveClock(time.Now()), secret: t.TempDir(), spec: repo.Spec()}
+	b := &bench{
+		Repo: repo, t: t, clock: clocktesting.NewFakePassiveClock(time.Now()), secret: t.TempDir(), spec: repo.Spec(),
+		account: v1alpha1.ServiceAccountReference{Namespace: "shop", Name: "operator"},
+	}
 	b.setKey("token", repo.Token+"\n")
 	b.restart()
 	return b
+}
+
+var standIns = map[string]func(testing.TB, forges.Options) *forges.StandIn{
+	"GitHub": forges.NewGitHub, "GitLab": forges.NewGitLab,
 }
 
 // onEachForge runs one clause of the contract.
@@ -84,8 +90,12 @@ func onEachForge(t *testing.T, options forges.Options, clause func(*testing.T, *
 		t.Run("Gitea", func(t *testing.T) { clause(t, newBench(t, gitea.NewRepo(t, options))) })
 		return
 	}
-	t.Run("GitHub", func(t *testing.T) { clause(t, newBench(t, forges.NewGitHub(t, options).Repo)) })
-	t.Run("GitLab", func(t *testing.T) { clause(t, newBench(t, forges.NewGitLab(t, options).Repo)) })
+	for name, newStandIn := range standIns {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			clause(t, newBench(t, newStandIn(t, options).Repo))
+		})
+	}
 }
 
 func (b *bench) setKey(key, value string) {
@@ -102,7 +112,8 @@ func (b *bench) wait(d time.Duration) { b.clock.SetTime(b.clock.Now().Add(d)) }
 // need adds a proposed Remediation.
 func (b *bench) need(resource, namespace string) *v1alpha1.Remediation {
 	r := grant.NewRemediation(v1alpha1.RemediationSpec{
-		ServiceAccount: account, Namespace: namespace, Permission: grant.Finalizers(v1alpha1.GroupResource{Group: "example.com", Resource: resource}),
+		ServiceAccount: b.account, Namespace: namespace,
+		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: "example.com", Resource: resource}),
 	}, v1alpha1.Inferred)
 	r.Generation, r.Status.State = 1, v1alpha1.StateProposed
 	r.CreationTimestamp.Time = time.Unix(int64(len(b.remediations)), 0)

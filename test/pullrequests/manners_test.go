@@ -1,7 +1,6 @@
 package pullrequests
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -231,30 +230,6 @@ func TestAnUnchangedPollCostsNoQuota(t *testing.T) {
 		b.Edit(pull.Number, pull.Title, forge.Closed)
 		b.sync()
 		b.shows(first, v1alpha1.PullRequestDeclined, pull.URL)
-	}
-}
-
-func TestEachChangeIsLoggedOnce(t *testing.T) {
-	t.Parallel()
-	b := newBench(t, newRepo(t))
-	b.need("widgets", "east")
-	b.sync()
-	b.sync()
-	b.need("widgets", "west")
-	b.sync()
-	b.sync()
-	b.remediations = nil
-	b.restart()
-	b.sync()
-	b.sync()
-	require.Len(t, b.logged, 3)
-	for i, want := range []string{
-		`"msg": "Opened a pull request", "namespace": "east", "reason": "The repository lacks the permission."`,
-		`"msg": "Updated a pull request", "namespace": "east,west", "reason": "The namespaces or names that need the permission have changed."`,
-		`"msg": "Closed a pull request", "namespace": "east,west", "reason": "Its Remediation is gone: somebody deleted it, or the account or its namespace."`,
-	} {
-		assert.JSONEq(t, fmt.Sprintf(`{"logger": "", "level": 0, "account": "shop/operator", "url": %q,
-			"permission": "update widgets.example.com/finalizers", %s}`, b.pulls(forge.Closed)[0].URL, want), b.logged[i])
 	}
 }
 

@@ -24,6 +24,7 @@ func TestWhatIsApprovedIsNeverWidened(t *testing.T) {
 		"approved": forges.Person.Approve, "set to merge": forges.Person.AutoMerge,
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 				b.useFleet(nil)
 				b.spec.Conventions = &v1alpha1.GitConventions{Labels: []string{"rbac"}}
@@ -92,6 +93,7 @@ func TestUpdatingTheBranchIsNotTakingItOver(t *testing.T) {
 	t.Parallel()
 	for _, rebase := range []bool{false, true} {
 		t.Run(fmt.Sprint("rebase=", rebase), func(t *testing.T) {
+			t.Parallel()
 			onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
 				b.useFleet(nil)
 				b.need("widgets", "east")
@@ -137,17 +139,23 @@ func TestAnEditHiddenInARebaseIsAPersons(t *testing.T) {
 	b.shows(west, v1alpha1.PullRequestPending, pull.URL)
 }
 
-// testdata/released.patch is a commit as the first release pushed it.
+// openReleasedPull opens a pull request for widgets in east, with the commit that the first release pushed for it.
+func (b *bench) openReleasedPull() (branch string) {
+	branch = "ownerfix/prod/operator-widgets-7f86eadf09ceb6fa"
+	patch, err := filepath.Abs("testdata/released.patch")
+	require.NoError(b.t, err)
+	b.Git("-c", "user.name=ownerfix", "-c", "user.email=ownerfix@noreply.invalid",
+		"am", "--committer-date-is-author-date", patch)
+	b.Git("push", "origin", "HEAD:refs/heads/"+branch)
+	b.OpenPull(branch, "Allow shop/operator to update widgets.example.com/finalizers (prod)")
+	return branch
+}
+
 func TestABranchOfTheFirstReleaseIsStillOurs(t *testing.T) {
 	t.Parallel()
-	const branch = "ownerfix/prod/operator-widgets-7f86eadf09ceb6fa"
-	patch, err := filepath.Abs("testdata/released.patch")
-	require.NoError(t, err)
 	for _, updated := range []bool{false, true} {
 		onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
-			b.Git("-c", "user.name=ownerfix", "-c", "user.email=ownerfix@noreply.invalid", "am", "--committer-date-is-author-date", patch)
-			b.Git("push", "origin", "HEAD:refs/heads/"+branch)
-			b.OpenPull(branch, "Allow shop/operator to update widgets.example.com/finalizers (prod)")
+			branch := b.openReleasedPull()
 			if updated {
 				b.Commit("main", files{"README.md": "Hello\n"})
 				b.UpdateBranch(1, false)

@@ -20,6 +20,7 @@ func TestGiteaShowsTheSignatureAsVerified(t *testing.T) {
 	gitea.AddOpenPGPKey(t, public)
 	for name, key := range map[string]string{"SSH": gitea.SSHKey, "OpenPGP": private, "none": ""} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			b := newBench(t, newRepo(t))
 			b.spec.Conventions = governed()
 			b.setKey("signingKey", "\ufeff"+strings.ReplaceAll(key, "\n", "\r\n"))

@@ -106,7 +106,8 @@ func (d *draft) tryHome(ctx context.Context, h home, scopes []string) (changed e
 }
 
 // write returns the edits with a role and a binding for each scope in the home's file. It also returns the request
-// widened to what the file gives already: that was merged earlier, and arrives now if nothing has listed the file.
+// widened to what the file gives already, unless that is ruled out: it was merged earlier, and arrives now if nothing
+// has listed the file.
 func (d *draft) write(h home, scopes []string) (_ edits, allowed Request, err error) {
 	content, err := d.read(h.file)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -123,6 +124,9 @@ func (d *draft) write(h home, scopes []string) (_ edits, allowed Request, err er
 	for _, o := range objects {
 		if scope := o.Metadata.Namespace; o.isAdded() && !o.isBinding() {
 			roles[scope] = o
+			if d.request.isRuledOut(scope) {
+				continue
+			}
 			for _, r := range o.Rules {
 				allowed.Scopes[scope] = slices.Concat(allowed.Scopes[scope], r.ResourceNames)
 			}

@@ -35,6 +35,8 @@ type Request struct {
 	Permission v1alpha1.Permission
 	// Scopes maps each namespace, or "" for cluster-wide, to the resource names that a delete needs there.
 	Scopes map[string][]string
+	// RuledOut lists the scopes in which the permission was rejected, or was a wrong guess.
+	RuledOut []string
 	// OwnRoles are the cluster's, as access.Index.OwnRoles returns them.
 	OwnRoles map[types.NamespacedName][]string
 	// Dir is the clean path of the directory for new files. Only Index.Plan reads it.

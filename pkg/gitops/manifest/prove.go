@@ -183,6 +183,11 @@ func (r Request) lacking(v *view) []string {
 	})
 }
 
+// isRuledOut reports whether a rule in the scope would reach one where the permission must not be given.
+func (r Request) isRuledOut(scope string) bool {
+	return slices.ContainsFunc(r.RuledOut, func(other string) bool { return other == scope || other == "" || scope == "" })
+}
+
 func (r Request) rule(names []string) rbacv1.PolicyRule {
 	permission := r.Permission
 	permission.ResourceNames = names
