@@ -4,33 +4,60 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/attention"
+	"github.com/ownerfix/ownerfix/pkg/attribution"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-// OfRemediation returns a notice for each object that the evidence shows to be stuck.
-func OfRemediation(r *v1alpha1.Remediation, evidence []v1alpha1.Evidence, catalog *kinds.Catalog) (notices []Notice) {
+// OfRemediation returns a notice for each object that is stuck for want of the Remediation's permission.
+// denials are those that refer to it.
+func OfRemediation(r *v1alpha1.Remediation, denials []v1alpha1.Denial, catalog *kinds.Catalog, now time.Time) Wanted {
 	n := Notice{
 		Subject: "remediations.ownerfix.io/" + r.Name, Account: r.Spec.ServiceAccount.String(),
 		Permission: r.Spec.Permission.String() + " " + grant.Where(r.Spec),
 	}
-	if n.Reason, n.Message = describe(r, n); n.Reason == "" {
-		return nil
+	var wanted Wanted
+	switch n.Reason, n.Message = describe(r, n); n.Reason {
+	case "":
+		return wanted
+	case Fixed:
+		wanted.KeepAlive = now.Sub(r.Status.AllowedAt.Time) < renewEvery
+	case Rejected:
+		// Once its Denials have expired, the operator is no longer trying.
+		wanted.KeepAlive = len(denials) > 0
+	default:
+		wanted.KeepAlive = true
 	}
 	seen := map[corev1.ObjectReference]bool{}
-	for _, e := range evidence {
+	for _, e := range allEvidence(r, denials) {
 		if n.Regarding = stuckObject(r, e, catalog); n.Regarding.Namespace != "" && !seen[n.Regarding] {
 			seen[n.Regarding] = true
-			notices = append(notices, n)
+			wanted.Notices = append(wanted.Notices, n)
 		}
 	}
-	return notices
+	return wanted
+}
+
+// allEvidence joins the status's evidence, which outlasts the Denials but has only a few children, with theirs.
+func allEvidence(r *v1alpha1.Remediation, denials []v1alpha1.Denial) []v1alpha1.Evidence {
+	evidence := slices.Clone(r.Status.Evidence)
+	for i := range denials {
+		d := &denials[i]
+		for j := range d.Status.Children {
+			finding := &d.Status.Children[j]
+			if slices.Contains(finding.Remediations, v1alpha1.RemediationReference{Name: r.Name, UID: r.UID}) {
+				evidence = append(evidence, attribution.EvidenceFor(d, finding, r.Spec.Permission.Target()))
+			}
+		}
+	}
+	return evidence
 }
 
 // describe returns no reason when there is nothing to tell. It quotes no condition, since those may hold
@@ -51,6 +78,8 @@ func describe(r *v1alpha1.Remediation, n Notice) (Reason, string) {
 		return Waiting, blocked + " That waits for a cluster admin; ask them about " + n.Subject
 	case cause != nil && cause.Reason == v1alpha1.ReasonStillRefused:
 		return Unknown, allowed + " That did not help; ask a cluster admin about " + n.Subject
+	case r.Status.Condition(v1alpha1.ConditionRecovered).Reason == v1alpha1.ReasonPrevented:
+		return Fixed, allowed + " It was granted before any write was refused."
 	case r.Status.AllowedAt != nil:
 		return Fixed, allowed + " This is fixed once the operator tries again."
 	default:
@@ -76,18 +105,19 @@ func reference(catalog *kinds.Catalog, resource v1alpha1.GroupResource, namespac
 		return corev1.ObjectReference{}
 	}
 	return corev1.ObjectReference{
-		APIVersion: kind.GroupVersionResource().GroupVersion().String(), Kind: kind.Kind, Namespace: namespace, Name: name,
+		APIVersion: kind.GroupVersionResource().GroupVersion().String(), Kind: kind.Kind,
+		Namespace: namespace, Name: name,
 	}
 }
 
 // OfDenial returns a notice on the first of a Denial's children for which no permission can be named.
-func OfDenial(d *v1alpha1.Denial, catalog *kinds.Catalog) []Notice {
+func OfDenial(d *v1alpha1.Denial, catalog *kinds.Catalog) Wanted {
 	i := slices.IndexFunc(d.Status.Children, func(f v1alpha1.Finding) bool {
 		return f.State == v1alpha1.DenialAmbiguous || f.State == v1alpha1.DenialReported
 	})
 	// A person who was refused has seen the error.
 	if i < 0 || d.Spec.User != "" {
-		return nil
+		return Wanted{}
 	}
 	finding := d.Status.Children[i]
 	n := Notice{
@@ -95,7 +125,7 @@ func OfDenial(d *v1alpha1.Denial, catalog *kinds.Catalog) []Notice {
 		Regarding: reference(catalog, d.Spec.ChildResource, d.Spec.Namespace, finding.Child),
 	}
 	if n.Regarding.Namespace == "" {
-		return nil
+		return Wanted{}
 	}
 	who, cause := "An operator", "It is not clear which permission is missing"
 	if d.Spec.ServiceAccount != nil {
@@ -107,11 +137,11 @@ func OfDenial(d *v1alpha1.Denial, catalog *kinds.Catalog) []Notice {
 	}
 	n.Message = fmt.Sprintf("%s was refused when it gave this %s an owner. %s; ask a cluster admin about %s",
 		who, n.Regarding.Kind, cause, n.Subject)
-	return []Notice{n}
+	return Wanted{Notices: []Notice{n}, KeepAlive: true}
 }
 
-// Withdrawal returns the notice that takes this one back.
-func (n Notice) Withdrawal() Notice {
-	n.Reason, n.Message = Withdrawn, "What was said of "+n.Subject+" no longer holds."
+// withdrawal returns the notice that takes this one back.
+func (n Notice) withdrawal() Notice {
+	n.Reason, n.Message = Withdrawn, "The earlier Event about "+n.Subject+" no longer applies."
 	return n
 }

@@ -62,10 +62,11 @@ func (n Notice) Event(instance string, now time.Time) *eventsv1.Event {
 	if n.Reason == Fixed || n.Reason == Withdrawn {
 		eventType = corev1.EventTypeNormal
 	}
+	about := n.Regarding
+	name := grant.ObjectName("ownerfix", n.Subject, about.Kind, about.Name, string(about.UID), n.Message)
 	return &eventsv1.Event{
 		ObjectMeta: metav1.ObjectMeta{
-			Namespace:   n.Regarding.Namespace,
-			Name:        grant.ObjectName("ownerfix", n.Subject, n.Regarding.Kind, n.Regarding.Name, string(n.Regarding.UID), n.Message),
+			Namespace: n.Regarding.Namespace, Name: name,
 			Annotations: map[string]string{subjectKey: n.Subject, accountKey: n.Account, permissionKey: n.Permission},
 		},
 		EventTime: metav1.NewMicroTime(now), ReportingController: controller, ReportingInstance: instance,
@@ -83,7 +84,7 @@ func Is(event *corev1.Event) bool {
 // text to show, and nothing to make RBAC from.
 func Current(events []corev1.Event) []Notice {
 	events = slices.DeleteFunc(slices.Clone(events), func(event corev1.Event) bool { return !Is(&event) })
-	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastPosted(&a).Compare(lastPosted(&b)) })
+	slices.SortStableFunc(events, func(a, b corev1.Event) int { return lastWritten(&a).Compare(lastWritten(&b)) })
 	type place struct{ namespace, subject, kind, name string }
 	latest := map[place]Notice{}
 	for _, event := range events {
@@ -97,7 +98,7 @@ func Current(events []corev1.Event) []Notice {
 	return slices.SortedFunc(maps.Values(latest), compare)
 }
 
-func lastPosted(event *corev1.Event) time.Time {
+func lastWritten(event *corev1.Event) time.Time {
 	if event.Series != nil {
 		return event.Series.LastObservedTime.Time
 	}

@@ -24,13 +24,19 @@ var (
 		{GroupResource: services, Version: "v1", Kind: "Service", Namespaced: true},
 	})
 	operator = v1alpha1.ServiceAccountReference{Namespace: "ops", Name: "operator"}
-	checkout = v1alpha1.Evidence{ChildResource: services, ChildNamespace: "shop", ChildName: "checkout-web", OwnerName: "checkout"}
+	checkout = v1alpha1.Evidence{
+		ChildResource: services, ChildNamespace: "shop", ChildName: "checkout-web", OwnerName: "checkout",
+	}
 )
 
-func remediation(owner v1alpha1.GroupResource, state v1alpha1.RemediationState, granted, recovered string) *v1alpha1.Remediation {
-	r := grant.NewRemediation(v1alpha1.RemediationSpec{ServiceAccount: operator, Permission: grant.Finalizers(owner)}, v1alpha1.Inferred)
-	r.Status.State = state
-	r.Status.Conditions = []metav1.Condition{{Type: "Granted", Reason: granted, Message: "for admins"}, {Type: "Recovered", Reason: recovered}}
+// remediation returns a guess for widgets, with the reasons of its Granted and Recovered conditions.
+func remediation(state v1alpha1.RemediationState, granted, recovered string) *v1alpha1.Remediation {
+	spec := v1alpha1.RemediationSpec{ServiceAccount: operator, Permission: grant.Finalizers(widgets)}
+	r := grant.NewRemediation(spec, v1alpha1.Inferred)
+	r.Status.State, r.Status.Evidence = state, []v1alpha1.Evidence{checkout}
+	r.Status.Conditions = []metav1.Condition{
+		{Type: "Granted", Reason: granted, Message: "for admins"}, {Type: "Recovered", Reason: recovered},
+	}
 	if recovered != v1alpha1.ReasonNotAllowed {
 		r.Status.AllowedAt = &metav1.Time{}
 	}
@@ -38,24 +44,25 @@ func remediation(owner v1alpha1.GroupResource, state v1alpha1.RemediationState, 
 }
 
 func TestWhatTheTeamIsTold(t *testing.T) {
-	disproved := remediation(widgets, v1alpha1.StateGranted, "Automatic", "StillRefused")
+	disproved := remediation("Granted", "Automatic", "StillRefused")
 	disproved.Labels[v1alpha1.VerdictLabel] = string(v1alpha1.Disproved)
 	for name, test := range map[string]struct {
 		remediation *v1alpha1.Remediation
 		reason      Reason
 		says        string
 	}{
-		"a proposal":      {remediation(widgets, v1alpha1.StateProposed, "ProposeMode", "NotAllowed"), Waiting, "probably lacks"},
-		"an obstacle":     {remediation(widgets, v1alpha1.StateBlocked, "WriteRefused", "NotAllowed"), Waiting, "waits for a cluster admin"},
-		"a no":            {remediation(widgets, v1alpha1.StateRejected, "Rejected", "NotAllowed"), Rejected, "rejected it"},
-		"a grant":         {remediation(widgets, v1alpha1.StateGranted, "Approved", "AwaitingRetry"), Fixed, "now has"},
-		"other RBAC":      {remediation(widgets, v1alpha1.StateCovered, "Covered", "ChildExists"), Fixed, "now has"},
-		"a wrong choice":  {remediation(widgets, v1alpha1.StateGranted, "Approved", "StillRefused"), Unknown, "did not help"},
-		"not yet allowed": {remediation: remediation(widgets, v1alpha1.StateGranted, "Approved", "NotAllowed")},
-		"ignored":         {remediation: remediation(widgets, v1alpha1.StateProposed, "IgnoreMode", "NotAllowed")},
+		"a proposal":      {remediation("Proposed", "ProposeMode", "NotAllowed"), Waiting, "probably lacks"},
+		"an obstacle":     {remediation("Blocked", "WriteRefused", "NotAllowed"), Waiting, "waits for a cluster admin"},
+		"a rejection":     {remediation("Rejected", "Rejected", "NotAllowed"), Rejected, "rejected it"},
+		"a grant":         {remediation("Granted", "Approved", "AwaitingRetry"), Fixed, "now has"},
+		"a held write":    {remediation("Recovered", "Automatic", "Prevented"), Fixed, "before any write was refused"},
+		"other RBAC":      {remediation("Covered", "Covered", "ChildExists"), Fixed, "now has"},
+		"a wrong choice":  {remediation("Granted", "Approved", "StillRefused"), Unknown, "did not help"},
+		"not yet allowed": {remediation: remediation("Granted", "Approved", "NotAllowed")},
+		"ignored":         {remediation: remediation("Proposed", "IgnoreMode", "NotAllowed")},
 		"withdrawn":       {remediation: disproved},
 	} {
-		notices := OfRemediation(test.remediation, []v1alpha1.Evidence{checkout}, catalog)
+		notices := OfRemediation(test.remediation, nil, catalog, time.Time{}).Notices
 		if test.reason == "" {
 			assert.Empty(t, notices, name)
 			continue
@@ -68,35 +75,57 @@ func TestWhatTheTeamIsTold(t *testing.T) {
 	}
 }
 
-func TestWhichObjectHearsOfIt(t *testing.T) {
-	objects := func(owner v1alpha1.GroupResource, evidence ...v1alpha1.Evidence) (names []string) {
-		for _, n := range OfRemediation(remediation(owner, v1alpha1.StateProposed, "ProposeMode", "NotAllowed"), evidence, catalog) {
-			names = append(names, n.Regarding.Kind+" "+n.Regarding.Namespace+"/"+n.Regarding.Name)
-		}
-		return names
+func objectsOf(r *v1alpha1.Remediation, denials ...v1alpha1.Denial) (names []string) {
+	for _, n := range OfRemediation(r, denials, catalog, time.Time{}).Notices {
+		names = append(names, n.Regarding.Kind+" "+n.Regarding.Namespace+"/"+n.Regarding.Name)
 	}
-	sibling, nameless, placeless, clusterScoped := checkout, checkout, checkout, checkout
-	sibling.ChildName, nameless.OwnerName, placeless.ChildNamespace, clusterScoped.ChildResource = "checkout-admin", "", "", fleets
-	assert.Equal(t, []string{"Widget shop/checkout", "Service shop/checkout-web"}, objects(widgets, checkout, sibling, nameless))
-	assert.Equal(t, []string{"Service shop/checkout-web"}, objects(fleets, checkout), "a cluster-scoped owner's Events are not the team's to read")
-	assert.Empty(t, objects(widgets, placeless, clusterScoped))
+	return names
 }
 
-func TestADenialIsToldOfOnlyWhileNoPermissionIsKnown(t *testing.T) {
+func TestWhichObjectGetsTheNotice(t *testing.T) {
+	objects := func(owner v1alpha1.GroupResource, evidence ...v1alpha1.Evidence) []string {
+		r := remediation("Proposed", "ProposeMode", "NotAllowed")
+		r.Spec.Permission, r.Status.Evidence = grant.Finalizers(owner), evidence
+		return objectsOf(r)
+	}
+	sibling, noOwnerName, noNamespace, clusterScoped := checkout, checkout, checkout, checkout
+	sibling.ChildName = "checkout-admin"
+	noOwnerName.OwnerName = ""
+	noNamespace.ChildNamespace = ""
+	clusterScoped.ChildResource = fleets
+	assert.Equal(t, []string{"Widget shop/checkout", "Service shop/checkout-web"},
+		objects(widgets, checkout, sibling, noOwnerName))
+	assert.Equal(t, []string{"Service shop/checkout-web"}, objects(fleets, checkout),
+		"the team cannot read a cluster-scoped owner's Events")
+	assert.Empty(t, objects(widgets, noNamespace, clusterScoped))
+}
+
+func TestOwnersThatTheStatusHasNoRoomForGetANotice(t *testing.T) {
+	r := remediation("Proposed", "ProposeMode", "NotAllowed")
+	d := v1alpha1.Denial{Spec: v1alpha1.DenialSpec{Namespace: "shop", ChildResource: services}}
+	d.Status.Children = []v1alpha1.Finding{{Child: "unrelated", Namespace: "shop"}, {
+		Child: "cart-web", Namespace: "shop", Remediations: []v1alpha1.RemediationReference{{Name: r.Name}},
+		Candidates: []v1alpha1.Candidate{{GroupResource: widgets, Name: "cart"}},
+	}}
+	assert.Equal(t, []string{"Widget shop/checkout", "Widget shop/cart"}, objectsOf(r, d))
+}
+
+func TestADenialHasANoticeOnlyWhileNoPermissionIsKnown(t *testing.T) {
 	d := &v1alpha1.Denial{Spec: v1alpha1.DenialSpec{Namespace: "shop", ChildResource: services}}
 	d.Status.Children = []v1alpha1.Finding{{Child: "known", State: v1alpha1.DenialAttributed}}
-	assert.Empty(t, OfDenial(d, catalog))
+	assert.Empty(t, OfDenial(d, catalog).Notices)
 	d.Status.Children = append(d.Status.Children, v1alpha1.Finding{Child: "web", State: v1alpha1.DenialAmbiguous})
-	notices := OfDenial(d, catalog)
+	notices := OfDenial(d, catalog).Notices
 	require.Len(t, notices, 1)
 	assert.Equal(t, "web", notices[0].Regarding.Name)
 	assert.Contains(t, notices[0].Message, "An operator was refused")
 	d.Spec.User = "dana"
-	assert.Empty(t, OfDenial(d, catalog))
+	assert.Empty(t, OfDenial(d, catalog).Notices)
 }
 
-func TestTheLatestEventHolds(t *testing.T) {
-	waiting := Notice{Reason: Waiting, Subject: "a", Account: "ops/operator", Message: "waits", Regarding: corev1.ObjectReference{Namespace: "shop"}}
+func TestOnlyTheLatestEventCounts(t *testing.T) {
+	waiting := Notice{Reason: Waiting, Subject: "a", Account: "ops/operator", Message: "waits"}
+	waiting.Regarding.Namespace = "shop"
 	fixed := waiting
 	fixed.Reason = Fixed
 	stored := func(n Notice, second int64) corev1.Event {
@@ -110,5 +139,5 @@ func TestTheLatestEventHolds(t *testing.T) {
 	renewed.Series = &corev1.EventSeries{LastObservedTime: metav1.NewMicroTime(time.Unix(3, 0))}
 	assert.Equal(t, []Notice{fixed}, Current([]corev1.Event{stored(fixed, 2), {Reason: "Pulled"}, stored(waiting, 1)}))
 	assert.Equal(t, []Notice{waiting}, Current([]corev1.Event{renewed, stored(fixed, 2)}))
-	assert.Empty(t, Current([]corev1.Event{stored(waiting, 1), stored(waiting.Withdrawal(), 2)}))
+	assert.Empty(t, Current([]corev1.Event{stored(waiting, 1), stored(waiting.withdrawal(), 2)}))
 }
