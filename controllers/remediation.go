@@ -14,6 +14,7 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/history"
 	"github.com/ownerfix/ownerfix/pkg/installer"
 	"github.com/ownerfix/ownerfix/pkg/metrics"
 )
@@ -75,6 +76,7 @@ func (c *remediationCase) run(ctx context.Context) error {
 	recovery := c.checkRecovered(ctx, facts, decision, refusals)
 	err = errors.Join(err, c.restartIfStuck(ctx, recovery), c.findInstaller(ctx))
 	grant.SetStatus(c.remediation, facts, decision)
+	history.Update(c.remediation, c.now())
 	return errors.Join(err, c.writeStatus(ctx))
 }
 

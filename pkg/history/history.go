@@ -4,6 +4,7 @@ package history
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -13,12 +14,12 @@ import (
 // cleared is the decision of an entry that says spec.approval was removed.
 const cleared = "Cleared"
 
-// Update adds to the status the decision and the state that its history does not end with yet.
+// Update sets status.decidedBy, and appends the current decision and state to the history if they are new.
 func Update(r *v1alpha1.Remediation, now metav1.Time) {
 	status := &r.Status
 	status.DecidedBy = r.DecidedBy()
 	granted := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionGranted)
-	// A Remediation from a release that kept no history did not reach its state just now.
+	// A Remediation from a release without history reached its state earlier, and the condition says when.
 	if len(status.History) == 0 && granted != nil {
 		now = granted.LastTransitionTime
 	}
@@ -28,11 +29,12 @@ func Update(r *v1alpha1.Remediation, now metav1.Time) {
 	if granted != nil {
 		last := latest(status.History, isState)
 		if last.State != status.State || last.Reason != granted.Reason {
-			status.History = append(status.History, v1alpha1.HistoryEntry{Time: now, State: status.State, Reason: granted.Reason})
+			status.History = append(status.History,
+				v1alpha1.HistoryEntry{Time: now, State: status.State, Reason: granted.Reason})
 		}
 	}
 	for len(status.History) > v1alpha1.MaxHistory {
-		// The decision in force stays, however often the state changes.
+		// The latest decision is never dropped, however often the state changes.
 		oldest := 0
 		if isDecision(status.History[0]) && !slices.ContainsFunc(status.History[1:], isDecision) {
 			oldest = 1
@@ -47,7 +49,7 @@ func newDecision(r *v1alpha1.Remediation, now metav1.Time) (entry v1alpha1.Histo
 	switch record := r.RecordedDecision(); {
 	case record != nil:
 		entry.Time, entry.Reason = record.At, record.Reason
-		return entry, last.Decision != entry.Decision || last.By != entry.By || last.Reason != entry.Reason || !last.Time.Equal(&entry.Time)
+		return entry, !equality.Semantic.DeepEqual(last, entry)
 	case r.Spec.Approval == "":
 		entry.Decision = cleared
 		return entry, last.Decision != "" && last.Decision != cleared

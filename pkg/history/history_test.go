@@ -11,16 +11,16 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// life plays a Remediation's life, a second at a time.
-type life struct {
+// timeline is a Remediation with a clock that advances a second at a time.
+type timeline struct {
 	v1alpha1.Remediation
 	second int64
 }
 
-func (l *life) now() metav1.Time { return metav1.Unix(l.second, 0) }
+func (l *timeline) now() metav1.Time { return metav1.Unix(l.second, 0) }
 
 // reach has the controller find a state, and then look once more with nothing changed.
-func (l *life) reach(state v1alpha1.RemediationState, reason string) {
+func (l *timeline) reach(state v1alpha1.RemediationState, reason string) {
 	l.Status.State = state
 	l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionGranted, Reason: reason, LastTransitionTime: l.now()}}
 	Update(&l.Remediation, l.now())
@@ -28,25 +28,26 @@ func (l *life) reach(state v1alpha1.RemediationState, reason string) {
 	Update(&l.Remediation, l.now())
 }
 
-func (l *life) patch(approval v1alpha1.Approval) {
+func (l *timeline) patch(approval v1alpha1.Approval) {
 	l.Generation++
 	l.Spec.Approval = approval
 }
 
-func (l *life) decide(approval v1alpha1.Approval, by, reason string) {
+func (l *timeline) decide(approval v1alpha1.Approval, by, reason string) {
 	l.patch(approval)
 	l.Spec.Decision = &v1alpha1.DecisionRecord{By: by, At: l.now(), Reason: reason, Generation: l.Generation}
 }
 
-func (l *life) told() (lines []string) {
+func (l *timeline) entries() (lines []string) {
 	for _, e := range l.Status.History {
-		lines = append(lines, strings.Join(strings.Fields(fmt.Sprintln(e.Time.Unix(), e.Decision, e.By, e.State, e.Reason)), " "))
+		lines = append(
+			lines, strings.Join(strings.Fields(fmt.Sprintln(e.Time.Unix(), e.Decision, e.By, e.State, e.Reason)), " "))
 	}
 	return lines
 }
 
-func TestEachChangeIsToldOnce(t *testing.T) {
-	var l life
+func TestEachChangeIsRecordedOnce(t *testing.T) {
+	var l timeline
 	l.reach(v1alpha1.StateProposed, "ProposeMode")
 	l.decide(v1alpha1.Approved, "dana", "change 4711")
 	l.reach(v1alpha1.StateGranted, "Approved")
@@ -60,13 +61,14 @@ func TestEachChangeIsToldOnce(t *testing.T) {
 	l.reach(v1alpha1.StateProposed, "ProposeMode")
 	assert.Empty(t, l.Status.DecidedBy)
 	assert.Equal(t, []string{
-		"0 Proposed ProposeMode", "1 Approved dana change 4711", "1 Granted Approved", "2 Approved eli", "2 Recovered Approved",
+		"0 Proposed ProposeMode", "1 Approved dana change 4711", "1 Granted Approved", "2 Approved eli",
+		"2 Recovered Approved",
 		"3 Rejected not recorded", "3 Rejected Rejected", "4 Cleared", "4 Proposed ProposeMode",
-	}, l.told())
+	}, l.entries())
 }
 
 func TestFlappingDoesNotPushOutTheDecision(t *testing.T) {
-	var l life
+	var l timeline
 	l.decide(v1alpha1.Rejected, "eli", "")
 	l.reach(v1alpha1.StateRejected, "Rejected")
 	l.decide(v1alpha1.Approved, "dana", "")
@@ -74,15 +76,18 @@ func TestFlappingDoesNotPushOutTheDecision(t *testing.T) {
 		l.reach(v1alpha1.StateBlocked, "WriteRefused")
 		l.reach(v1alpha1.StateGranted, "Approved")
 	}
-	told := l.told()
-	assert.Len(t, told, v1alpha1.MaxHistory)
-	assert.Equal(t, []string{"1 Approved dana", "32 Granted Approved", "40 Granted Approved"}, []string{told[0], told[1], told[9]})
+	entries := l.entries()
+	assert.Len(t, entries, v1alpha1.MaxHistory)
+	assert.Equal(t, []string{"1 Approved dana", "32 Granted Approved", "40 Granted Approved"},
+		[]string{entries[0], entries[1], entries[9]})
 }
 
 func TestAnOlderRemediationKeepsItsTime(t *testing.T) {
-	l := life{second: 900}
+	l := timeline{second: 900}
 	l.Status.State = v1alpha1.StateGranted
-	l.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionGranted, Reason: "Automatic", LastTransitionTime: metav1.Unix(5, 0)}}
+	l.Status.Conditions = []metav1.Condition{
+		{Type: v1alpha1.ConditionGranted, Reason: "Automatic", LastTransitionTime: metav1.Unix(5, 0)},
+	}
 	Update(&l.Remediation, l.now())
-	assert.Equal(t, []string{"5 Granted Automatic"}, l.told())
+	assert.Equal(t, []string{"5 Granted Automatic"}, l.entries())
 }
