@@ -5,9 +5,11 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/util/retry"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -16,7 +18,10 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// Desk reads and decides Remediations.
+// withdrawalTimeout is how long Reject leaves the controller to remove a grant.
+const withdrawalTimeout = 5 * time.Second
+
+// Desk reads Remediations, and writes a person's decisions on them.
 type Desk struct {
 	Client   client.Client
 	Reviewer access.Reviewer
@@ -32,8 +37,8 @@ func (d Desk) Remediation(ctx context.Context, name string) (*v1alpha1.Remediati
 	err := d.Client.Get(ctx, client.ObjectKey{Name: name}, remediation)
 	if apierrors.IsNotFound(err) {
 		if d.Client.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.Denial{}) == nil {
-			return nil, fmt.Errorf(
-				"%s is a Denial, not a Remediation; to choose its owner: oc ownerfix approve denial/%[1]s --owner=<resource.group>", name)
+			return nil, fmt.Errorf("%s is a Denial, not a Remediation; "+
+				"to choose its owner: oc ownerfix approve denial/%[1]s --owner=<resource.group>", name)
 		}
 		return nil, fmt.Errorf("there is no Remediation %q; to list them: oc get remediations.ownerfix.io", name)
 	}
@@ -55,7 +60,7 @@ func (d Desk) Approve(ctx context.Context, shown *v1alpha1.Remediation) error {
 	if err := d.decide(ctx, shown, v1alpha1.Approved); err != nil || shown.Spec.Permission.Verb != v1alpha1.VerbDelete {
 		return err
 	}
-	// The role is right before it is bound.
+	// The role comes first, so that the binding never points at an earlier approval's rules.
 	role, binding := grant.Live(shown)
 	for _, object := range []client.Object{role, binding} {
 		if err := d.write(ctx, object); err != nil {
@@ -67,20 +72,45 @@ func (d Desk) Approve(ctx context.Context, shown *v1alpha1.Remediation) error {
 }
 
 // Reject rejects the Remediation and removes its grant, since the controller may be unable to. It
-// reports whether the caller was allowed to.
+// reports whether the grant is known to be gone, which it is not if the caller may not remove it either.
 func (d Desk) Reject(ctx context.Context, shown *v1alpha1.Remediation) (removed bool, err error) {
 	if err := d.decide(ctx, shown, v1alpha1.Rejected); err != nil {
 		return false, err
 	}
+	// The controller goes first, because it logs and counts only the grants that it removes itself.
+	if shown.Status.Condition(v1alpha1.ConditionGranted).Status == metav1.ConditionTrue {
+		_, err := d.awaitStatus(ctx, shown, withdrawalTimeout, func(r *v1alpha1.Remediation) (bool, error) {
+			return r.Status.State == v1alpha1.StateRejected, nil
+		})
+		removed = err == nil
+	}
 	role, binding := grant.Live(shown)
 	for _, object := range []client.Object{binding, role} {
 		if err := d.Client.Delete(ctx, object); apierrors.IsForbidden(err) {
-			return false, nil
+			return removed, nil
 		} else if client.IgnoreNotFound(err) != nil {
 			return false, fmt.Errorf("%s is rejected, but removing its grant failed: %w", shown.Name, err)
 		}
 	}
 	return true, nil
+}
+
+// awaitStatus returns the Remediation once the controller has seen the decision, and done accepts its status.
+func (d Desk) awaitStatus(
+	ctx context.Context, decided *v1alpha1.Remediation, timeout time.Duration,
+	done func(*v1alpha1.Remediation) (bool, error),
+) (stored *v1alpha1.Remediation, err error) {
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, timeout, true, func(context.Context) (bool, error) {
+		// With the poll's own context, a timeout during a request would look like the request's failure.
+		if stored, err = d.Remediation(ctx, decided.Name); err != nil {
+			return false, err
+		}
+		if stored.Status.Condition(v1alpha1.ConditionGranted).ObservedGeneration < decided.Generation {
+			return false, nil
+		}
+		return done(stored)
+	})
+	return stored, err
 }
 
 // decide writes the decision under an optimistic lock, and updates shown. The controller's own writes do
@@ -97,11 +127,13 @@ func (d Desk) decide(ctx context.Context, shown *v1alpha1.Remediation, decision 
 		}
 		if stored.UID != shown.UID || stored.Spec.Approval != shown.Spec.Approval ||
 			!slices.Equal(stored.Spec.Permission.ResourceNames, shown.Spec.Permission.ResourceNames) {
-			return fmt.Errorf("%s has changed since it was shown, so nothing was decided; run the command again", shown.Name)
+			return fmt.Errorf("%s has changed since it was shown, so nothing was decided; run the command again",
+				shown.Name)
 		}
 		decided := stored.DeepCopy()
 		d.record(decided, decision)
-		if err := d.Client.Patch(ctx, decided, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+		ifUnchanged := client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})
+		if err := d.Client.Patch(ctx, decided, ifUnchanged); err != nil {
 			return err
 		}
 		*shown = *decided
@@ -113,7 +145,9 @@ func (d Desk) decide(ctx context.Context, shown *v1alpha1.Remediation, decision 
 func (d Desk) record(r *v1alpha1.Remediation, decision v1alpha1.Approval) {
 	r.Spec.Approval, r.Spec.Decision = decision, nil
 	if d.By != "" {
-		r.Spec.Decision = &v1alpha1.DecisionRecord{By: d.By, At: metav1.Now(), Reason: d.Reason, Generation: r.Generation + 1}
+		r.Spec.Decision = &v1alpha1.DecisionRecord{
+			By: d.By, At: metav1.Now(), Reason: d.Reason, Generation: r.Generation + 1,
+		}
 	}
 }
 

@@ -16,7 +16,7 @@ import (
 )
 
 // Settlement returns the Remediation for the owner that a person chose for a Denial: the stored one,
-// or else a new one. The controller links the two by itself. namespace is for a Denial that has none.
+// or else a new one. The controller links the two by itself. namespace is needed if the Denial has none.
 func (d Desk) Settlement(ctx context.Context, denialName, owner, namespace string) (*v1alpha1.Remediation, error) {
 	denial := &v1alpha1.Denial{}
 	if err := d.Client.Get(ctx, client.ObjectKey{Name: denialName}, denial); apierrors.IsNotFound(err) {
@@ -25,14 +25,14 @@ func (d Desk) Settlement(ctx context.Context, denialName, owner, namespace strin
 		return nil, err
 	}
 	if denial.Spec.ServiceAccount == nil || denial.Spec.Variant != v1alpha1.VariantFinalizers {
-		return nil, fmt.Errorf("choosing an owner cannot fix Denial %s. %s", denialName, denial.Status.NextStep)
+		return nil, fmt.Errorf("choosing an owner cannot help Denial %s. %s", denialName, denial.Status.NextStep)
 	}
-	chosen, err := d.choose(denial, owner)
+	chosen, err := d.resolveOwner(denial, owner)
 	if err != nil {
 		return nil, err
 	}
 	spec := v1alpha1.RemediationSpec{ServiceAccount: *denial.Spec.ServiceAccount, Permission: grant.Finalizers(chosen)}
-	if spec.Namespace, err = d.place(denial, chosen, namespace); err != nil {
+	if spec.Namespace, err = d.grantNamespace(denial, chosen, namespace); err != nil {
 		return nil, err
 	}
 	remediation := grant.NewRemediation(spec, v1alpha1.Inferred)
@@ -52,19 +52,22 @@ func Candidates(denial *v1alpha1.Denial) []string {
 	return names
 }
 
-// choose finds the resource that owner names. A candidate may be named without its group, if no other
+// resolveOwner finds the resource that owner names. A candidate may be named without its group, if no other
 // shares its resource. Any other kind that the cluster serves needs its group.
-func (d Desk) choose(denial *v1alpha1.Denial, owner string) (v1alpha1.GroupResource, error) {
+func (d Desk) resolveOwner(denial *v1alpha1.Denial, owner string) (v1alpha1.GroupResource, error) {
 	candidates := Candidates(denial)
 	hint := "it has no candidates"
 	if len(candidates) > 0 {
 		hint = "its candidates are " + strings.Join(candidates, ", ")
 	}
 	if owner == "" {
-		return v1alpha1.GroupResource{}, fmt.Errorf("choose the owner for Denial %s with --owner=RESOURCE.GROUP; %s", denial.Name, hint)
+		return v1alpha1.GroupResource{},
+			fmt.Errorf("choose the owner for Denial %s with --owner=RESOURCE.GROUP; %s", denial.Name, hint)
 	}
 	name := strings.TrimSuffix(strings.ToLower(owner), "/finalizers")
-	fits := slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool { return !strings.HasPrefix(candidate, name+".") })
+	fits := slices.DeleteFunc(slices.Clone(candidates), func(candidate string) bool {
+		return !strings.HasPrefix(candidate, name+".")
+	})
 	if len(fits) == 1 && !slices.Contains(candidates, name) {
 		name = fits[0]
 	}
@@ -73,7 +76,7 @@ func (d Desk) choose(denial *v1alpha1.Denial, owner string) (v1alpha1.GroupResou
 	if err != nil && !meta.IsNoMatchError(err) {
 		return v1alpha1.GroupResource{}, fmt.Errorf("finding %s: %w", name, err)
 	}
-	// The mapper takes a missing or partial group for any that fits, which could grant on the wrong kind.
+	// The mapper matches a missing or partial group against any group, which could grant on the wrong kind.
 	if i := slices.IndexFunc(served, func(r schema.GroupVersionResource) bool { return r.Group == named.Group }); i >= 0 {
 		return v1alpha1.GroupResource(served[i].GroupResource()), nil
 	}
@@ -81,9 +84,9 @@ func (d Desk) choose(denial *v1alpha1.Denial, owner string) (v1alpha1.GroupResou
 		"--owner: the cluster serves no %q; give the owner for Denial %s as RESOURCE.GROUP; %s", name, denial.Name, hint)
 }
 
-// place returns the namespace of the grant. Admission asks without a namespace if either the owner or the
+// grantNamespace returns the namespace of the grant. Admission asks without a namespace if either the owner or the
 // child is cluster-scoped, so only a cluster-wide grant helps then.
-func (d Desk) place(denial *v1alpha1.Denial, owner v1alpha1.GroupResource, namespace string) (string, error) {
+func (d Desk) grantNamespace(denial *v1alpha1.Denial, owner v1alpha1.GroupResource, namespace string) (string, error) {
 	mapper := d.Client.RESTMapper()
 	kinds, err := mapper.KindsFor(schema.GroupResource(owner).WithVersion(""))
 	i := slices.IndexFunc(kinds, func(kind schema.GroupVersionKind) bool { return kind.Group == owner.Group })

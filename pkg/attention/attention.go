@@ -10,8 +10,8 @@ import (
 )
 
 // Cause returns the condition that says why the operator is still blocked: Granted if it lacks the
-// permission, or Recovered if it has it and has not got going. It returns nil if the operator works, if
-// a person has said no or has the account ignored, and while a guess is being withdrawn.
+// permission, or Recovered if it has it and has not recovered. It returns nil if the operator works, if the
+// Remediation is rejected or its account ignored, and while a guess is being withdrawn.
 func Cause(r *v1alpha1.Remediation) *metav1.Condition {
 	if r.IsWithdrawn() {
 		return nil
@@ -24,7 +24,8 @@ func Cause(r *v1alpha1.Remediation) *metav1.Condition {
 		}
 	case v1alpha1.StateGranted, v1alpha1.StateCovered:
 		recovered := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionRecovered)
-		if recovered != nil && (recovered.Reason == v1alpha1.ReasonStillRefused || recovered.Reason == v1alpha1.ReasonAwaitingRetry) {
+		if recovered != nil &&
+			(recovered.Reason == v1alpha1.ReasonStillRefused || recovered.Reason == v1alpha1.ReasonAwaitingRetry) {
 			return recovered
 		}
 	}

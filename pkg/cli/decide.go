@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/approval"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/restart"
 )
 
 // decideCommand is approve or reject.
@@ -24,6 +26,7 @@ type decideCommand struct {
 	decision v1alpha1.Approval
 	format   outputFormat
 	yes      bool
+	restart  bool
 	owner    string
 	reason   string
 }
@@ -36,10 +39,13 @@ func (p *plugin) approveCommand() *cobra.Command {
 		Long: "Show what a Remediation grants and whether that adds power, ask, and approve it in your name. " +
 			"The controller then makes the grant. It cannot grant delete, so approve applies that with your credentials.",
 		Example: `  oc ownerfix approve operator-widgets-5f0c1e7a9b3d2c48 --reason="change 4711"
+  oc ownerfix approve operator-widgets-5f0c1e7a9b3d2c48 --restart
   oc ownerfix approve denial/operator-services-9d1b6c03e2f7a845 --owner=widgets.example.com`,
 	})
 	command.Flags().StringVar(&c.owner, "owner", "", "The kind that owns a Denial's children, as RESOURCE.GROUP")
 	complete(command, "owner", c.completeOwner)
+	command.Flags().BoolVar(&c.restart, "restart", false,
+		"Once it is granted, evict the operator's refused pods with your credentials, so that it retries now")
 	return command
 }
 
@@ -49,7 +55,7 @@ func (p *plugin) rejectCommand() *cobra.Command {
 		Use:   "reject REMEDIATION...",
 		Short: "Reject a Remediation, and remove its grant",
 		Long: "Show what a Remediation grants, ask, and reject it in your name. " +
-			"The grant goes, and the veto lasts until the Remediation is approved or deleted.",
+			"Its grant is removed, and the rejection lasts until the Remediation is approved or deleted.",
 		Example: "  oc ownerfix reject operator-widgets-5f0c1e7a9b3d2c48",
 	})
 }
@@ -59,7 +65,8 @@ func (c *decideCommand) command(command *cobra.Command) *cobra.Command {
 	command.RunE = func(command *cobra.Command, names []string) error {
 		err := c.run(command.Context(), names)
 		if meta.IsNoMatchError(err) {
-			return fmt.Errorf("ownerfix is not installed in this cluster (%w); without it, use: oc ownerfix explain --rbac", err)
+			return fmt.Errorf(
+				"ownerfix is not installed in this cluster (%w); without it, use: oc ownerfix explain --rbac", err)
 		}
 		return err
 	}
@@ -91,13 +98,9 @@ func (c *decideCommand) run(ctx context.Context, names []string) error {
 		if remediations[i], err = c.find(ctx, desk, name); err != nil {
 			return err
 		}
-		printProposal(prose, remediations[i], desk.Power(ctx, remediations[i].Spec))
+		c.printProposal(prose, remediations[i], desk.Power(ctx, remediations[i].Spec))
 	}
-	question := "Approve?"
-	if c.decision == v1alpha1.Rejected {
-		question = "Reject?"
-	}
-	if err := c.confirm(question, c.yes); err != nil {
+	if err := c.confirm(c.question(), c.yes); err != nil {
 		return err
 	}
 	for _, remediation := range remediations {
@@ -109,10 +112,26 @@ func (c *decideCommand) run(ctx context.Context, names []string) error {
 		remediation.ManagedFields = nil
 		remediation.SetGroupVersionKind(v1alpha1.GroupVersion.WithKind("Remediation"))
 	}
-	if c.format == formatTable {
-		return nil
+	if c.restart {
+		err = desk.Restart(ctx, remediations, func(name, outcome string) {
+			fmt.Fprintf(prose, "remediation/%s: %s\n", name, outcome)
+		})
 	}
-	return c.format.encode(c.Out, listOf(remediations))
+	if c.format == formatTable {
+		return err
+	}
+	return errors.Join(err, c.format.encode(c.Out, listOf(remediations)))
+}
+
+func (c *decideCommand) question() string {
+	switch {
+	case c.decision == v1alpha1.Rejected:
+		return "Reject?"
+	case c.restart:
+		return "Approve and restart?"
+	default:
+		return "Approve?"
+	}
 }
 
 func (p *plugin) desk() (approval.Desk, error) {
@@ -149,7 +168,7 @@ func (c *decideCommand) find(ctx context.Context, desk approval.Desk, argument s
 	}
 }
 
-func printProposal(out io.Writer, r *v1alpha1.Remediation, power string) {
+func (c *decideCommand) printProposal(out io.Writer, r *v1alpha1.Remediation, power string) {
 	field(out, "Name", r.Name)
 	field(out, "Account", r.Spec.ServiceAccount.String())
 	field(out, "Grants", describePermission(r.Spec))
@@ -158,6 +177,10 @@ func printProposal(out io.Writer, r *v1alpha1.Remediation, power string) {
 	field(out, "Evidence", describeEvidence(r.Status.Evidence)...)
 	field(out, "State", string(r.Status.State))
 	field(out, "Decided", describeDecision(r))
+	if c.restart {
+		pods := cmp.Or(strings.Join(restart.RefusedPods(r), ", "), "the pods that were refused")
+		field(out, "Evicts", pods+" in namespace "+r.Spec.ServiceAccount.Namespace)
+	}
 	fmt.Fprintln(out)
 }
 
@@ -188,8 +211,13 @@ func (c *decideCommand) decide(ctx context.Context, desk approval.Desk, r *v1alp
 				grant.VerifyCommand(r.Spec))
 		}
 		return "rejected", err
+	case c.restart && approval.IsGuessOnTrial(r):
+		return "is granted already, and stays a guess that ownerfix withdraws if the operator is refused again. " +
+			"To keep the grant even then: oc ownerfix approve " + r.Name, nil
 	case r.Spec.Permission.Verb == v1alpha1.VerbDelete:
 		return "approved and applied", desk.Approve(ctx, r)
+	case c.restart:
+		return "approved", desk.Approve(ctx, r)
 	default:
 		return "approved. The controller makes the grant; to follow it: oc describe remediations.ownerfix.io " + r.Name,
 			desk.Approve(ctx, r)

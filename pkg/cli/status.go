@@ -40,7 +40,8 @@ func (p *plugin) statusCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return c.run(command.Context()) },
 	}
-	command.Flags().BoolVar(&c.all, "all", false, fmt.Sprintf("List more than %d problems for an operator", shownPerAccount))
+	command.Flags().BoolVar(&c.all, "all", false,
+		fmt.Sprintf("List more than %d problems for an operator", shownPerAccount))
 	c.format.bind(command)
 	return command
 }
@@ -57,9 +58,11 @@ func (c *statusCommand) run(ctx context.Context) error {
 	report, err := status.Read(ctx, cluster)
 	switch {
 	case meta.IsNoMatchError(err):
-		return fmt.Errorf("ownerfix is not installed in this cluster (%w); to install it: oc ownerfix setup --image=IMAGE", err)
+		return fmt.Errorf(
+			"ownerfix is not installed in this cluster (%w); to install it: oc ownerfix setup --image=IMAGE", err)
 	case apierrors.IsForbidden(err):
-		return fmt.Errorf("%w\nstatus needs the ClusterRole ownerfix-viewer. For your own namespace: oc ownerfix explain -n NAMESPACE", err)
+		return fmt.Errorf("%w\nstatus needs the ClusterRole ownerfix-viewer. "+
+			"For your own namespace: oc ownerfix explain -n NAMESPACE", err)
 	case err != nil:
 		return err
 	}
@@ -96,13 +99,16 @@ func printBlocked(out io.Writer, blocked []status.Blocked, all bool, now time.Ti
 	}
 	for _, b := range blocked {
 		account := cmp.Or(b.Account, "An unknown account")
-		switch seen[b.Account]++; {
+		seen[b.Account]++
+		switch {
 		case all || seen[b.Account] <= shownPerAccount:
 			fmt.Fprintf(out, "\n%s %s\n", account, b.Problem)
-			fmt.Fprintf(out, "  Blocked for %s. %s%s\n", duration.HumanDuration(now.Sub(b.Since.Time)), describePower(b.AddsPower), b.Cause)
+			fmt.Fprintf(out, "  Blocked for %s. %s%s\n", duration.HumanDuration(now.Sub(b.Since.Time)),
+				describePower(b.AddsPower), b.Cause)
 			fmt.Fprintf(out, "  Next: %s\n", b.Next)
 		case seen[b.Account] == total[b.Account]:
-			fmt.Fprintf(out, "\n%s has %d more. To list them: oc ownerfix status --all\n", account, total[b.Account]-shownPerAccount)
+			fmt.Fprintf(out, "\n%s has %d more. To list them: oc ownerfix status --all\n", account,
+				total[b.Account]-shownPerAccount)
 		}
 	}
 }

@@ -19,7 +19,7 @@ import (
 )
 
 const (
-	// controllerName is that of the Deployment and of its account.
+	// controllerName names both the Deployment and its ServiceAccount.
 	controllerName   = "ownerfix-controller"
 	witnessName      = "ownerfix-witness"
 	defaultNamespace = "ownerfix-system"
@@ -38,8 +38,8 @@ type Cluster struct {
 	Warn func(string)
 }
 
-// Namesakes returns every Deployment that has the controller's name. Any tenant can create one.
-func (c Cluster) Namesakes(ctx context.Context) ([]appsv1.Deployment, error) {
+// DeploymentsByName returns every Deployment that has the controller's name. Any tenant can create one.
+func (c Cluster) DeploymentsByName(ctx context.Context) ([]appsv1.Deployment, error) {
 	var list appsv1.DeploymentList
 	if err := c.Client.List(ctx, &list, client.MatchingFields{"metadata.name": controllerName}); err != nil {
 		return nil, fmt.Errorf("looking for the controller: %w", err)
@@ -47,16 +47,18 @@ func (c Cluster) Namesakes(ctx context.Context) ([]appsv1.Deployment, error) {
 	return list.Items, nil
 }
 
-// Controllers returns the namesakes whose account may write a Remediation's status, which only a
-// cluster-admin can have allowed. Any other would get the permission to write RBAC by its name alone.
+// Controllers returns those of DeploymentsByName whose account may write a Remediation's status, which only a
+// cluster-admin can have allowed. Without that check, a tenant could get the permission to write RBAC by naming
+// a Deployment.
 func (c Cluster) Controllers(ctx context.Context) ([]appsv1.Deployment, error) {
-	namesakes, err := c.Namesakes(ctx)
+	deployments, err := c.DeploymentsByName(ctx)
 	if err != nil {
 		return nil, err
 	}
 	var genuine []appsv1.Deployment
-	for _, deployment := range namesakes {
-		allowed, err := c.Reviewer.Allows(ctx, access.Account{Namespace: deployment.Namespace, Name: controllerName}, access.Request{
+	for _, deployment := range deployments {
+		account := access.Account{Namespace: deployment.Namespace, Name: controllerName}
+		allowed, err := c.Reviewer.Allows(ctx, account, access.Request{
 			Verbs: []string{"update"}, Subresource: "status",
 			GroupResource: v1alpha1.GroupResource{Group: v1alpha1.GroupVersion.Group, Resource: "remediations"},
 		})
@@ -70,7 +72,7 @@ func (c Cluster) Controllers(ctx context.Context) ([]appsv1.Deployment, error) {
 	return genuine, nil
 }
 
-// controller returns the one controller, or nil if there is none. A namespace that is given must be its own.
+// controller returns the one controller, or nil if there is none. If namespace is not empty, it must be there.
 func (c Cluster) controller(ctx context.Context, namespace string) (*appsv1.Deployment, error) {
 	found, err := c.Controllers(ctx)
 	if err != nil || len(found) == 0 {
@@ -86,7 +88,8 @@ func (c Cluster) controller(ctx context.Context, namespace string) (*appsv1.Depl
 	case namespace != "":
 		return nil, fmt.Errorf("ownerfix is installed in %s, not in %s", strings.Join(namespaces, " and "), namespace)
 	case len(found) > 1:
-		return nil, fmt.Errorf("ownerfix is installed in %s; choose one with --namespace", strings.Join(namespaces, " and "))
+		return nil, fmt.Errorf("ownerfix is installed in %s; choose one with --namespace",
+			strings.Join(namespaces, " and "))
 	default:
 		return &found[0], nil
 	}
@@ -122,12 +125,14 @@ func (c Cluster) stored(ctx context.Context, object *unstructured.Unstructured) 
 }
 
 // list returns nothing for a kind that the cluster does not serve.
-func (c Cluster) list(ctx context.Context, apiVersion, kind string, options ...client.ListOption) ([]unstructured.Unstructured, error) {
+func (c Cluster) list(
+	ctx context.Context, apiVersion, kind string, options ...client.ListOption,
+) ([]unstructured.Unstructured, error) {
 	list := &unstructured.UnstructuredList{}
 	list.SetAPIVersion(apiVersion)
 	list.SetKind(kind + "List")
 	if err := c.Client.List(ctx, list, options...); err != nil && !meta.IsNoMatchError(err) {
-		return nil, fmt.Errorf("listing each %s: %w", kind, err)
+		return nil, fmt.Errorf("listing objects of the kind %s: %w", kind, err)
 	}
 	return list.Items, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/approval"
 	"github.com/ownerfix/ownerfix/pkg/attention"
 	"github.com/ownerfix/ownerfix/pkg/grant"
+	"github.com/ownerfix/ownerfix/pkg/restart"
 )
 
 // Blocked is one thing that keeps an operator from working.
@@ -29,7 +30,7 @@ type Blocked struct {
 	Since metav1.Time `json:"since"`
 	// AddsPower says whether the permission would. Omitted, the permission is not known.
 	AddsPower *bool `json:"addsPower,omitempty"`
-	// Cause says why it is not fixed yet.
+	// Cause says why the operator is still blocked.
 	Cause string `json:"cause"`
 	// Next is the command to run.
 	Next string `json:"next"`
@@ -49,7 +50,10 @@ func blocked(remediations []v1alpha1.Remediation, denials []v1alpha1.Denial) []B
 			all = append(all, ofDenial(d))
 		}
 	}
-	slices.SortFunc(all, func(a, b Blocked) int { return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Object, b.Object)) })
+	slices.SortFunc(all, func(a, b Blocked) int {
+		return cmp.Or(a.Since.Compare(b.Since.Time), cmp.Compare(a.Object, b.Object))
+	})
+	// Keep each account's problems together, at the place of its oldest.
 	firstOfAccount := map[string]int{}
 	for i, b := range slices.Backward(all) {
 		firstOfAccount[b.Account] = i
@@ -88,7 +92,14 @@ func ofRemediation(r *v1alpha1.Remediation, cause *metav1.Condition) Blocked {
 		b.Cause, b.Next = "The controller may not write RBAC yet.", "oc ownerfix setup"
 	case v1alpha1.ReasonAwaitingRetry:
 		b.Problem, b.Cause = "now has "+permission, "It has not been seen to retry."
-		b.Next = "oc ownerfix approve --restart " + r.Name
+		tried := r.Status.Restart
+		if tried != nil {
+			b.Cause += " " + tried.Message
+		}
+		// The plugin evicts only pods that the controller would, so it can help only if those are still to go.
+		if len(restart.RefusedPods(r)) > 0 && (tried == nil || tried.State == v1alpha1.RestartWaiting) {
+			b.Next = "oc ownerfix approve --restart " + r.Name
+		}
 	case v1alpha1.ReasonStillRefused:
 		b.Problem, b.Cause = "now has "+permission, "That did not help: it is still refused."
 	}
@@ -111,7 +122,7 @@ func ofDenial(d *v1alpha1.Denial) Blocked {
 	case d.Status.State == v1alpha1.DenialReported:
 		b.Cause = "No permission would help."
 	case b.Account == "" || d.Spec.Variant != v1alpha1.VariantFinalizers:
-		b.Cause = "The evidence does not say enough."
+		b.Cause = "The evidence does not show which account or permission it is."
 	default:
 		b.Cause = "The owner is not known."
 		if candidates := approval.Candidates(d); len(candidates) > 0 {

@@ -33,16 +33,20 @@ func (i *install) controller() Check {
 	case i.controllersHidden:
 		return Check{State: unknown, Message: "You may not look for its Deployment."}
 	case len(i.controllers) == 0:
-		return Check{failing, "It is not installed, so all that follows may be out of date.", "oc ownerfix setup --image=IMAGE"}
+		return Check{
+			failing, "It is not installed, so all that follows may be out of date.", "oc ownerfix setup --image=IMAGE",
+		}
 	case len(i.controllers) > 1:
 		var namespaces []string
 		for _, controller := range i.controllers {
 			namespaces = append(namespaces, controller.Namespace)
 		}
-		return Check{State: unknown, Message: "There is a Deployment of its name in each of " + strings.Join(namespaces, ", ") + "."}
+		return Check{State: unknown, Message: "Several namespaces have a Deployment with its name: " +
+			strings.Join(namespaces, ", ") + "."}
 	}
 	controller := &i.controllers[0]
-	ready := fmt.Sprintf("%d of %d ready in %s", controller.Status.ReadyReplicas, *controller.Spec.Replicas, controller.Namespace)
+	ready := fmt.Sprintf("%d of %d ready in %s", controller.Status.ReadyReplicas, *controller.Spec.Replicas,
+		controller.Namespace)
 	if controller.Status.ReadyReplicas == 0 {
 		return Check{failing, ready + ", so all that follows may be out of date.",
 			"oc describe pods -n " + controller.Namespace + " -l app.kubernetes.io/name=ownerfix"}
@@ -52,7 +56,7 @@ func (i *install) controller() Check {
 
 func (i *install) granting() Check {
 	permission := i.permission
-	// The controller knows best: it also counts a permission that was given under another name.
+	// The controller's own report comes first, since it also counts a permission that was given under another name.
 	if canGrant := i.condition(v1alpha1.ConditionCanGrant); canGrant != nil {
 		permission = absent
 		if canGrant.Status == metav1.ConditionTrue {
@@ -69,7 +73,9 @@ func (i *install) granting() Check {
 	case permission == absent:
 		return Check{off, "The controller may not write RBAC, so it only proposes.", "oc ownerfix setup"}
 	case i.fence == absent:
-		return Check{failing, "The controller may write RBAC, and the fence that confines it is missing.", "oc ownerfix setup"}
+		return Check{
+			failing, "The controller may write RBAC, and the fence that confines it is missing.", "oc ownerfix setup",
+		}
 	case ready != nil && ready.Status != metav1.ConditionTrue:
 		return Check{failing, ready.Message, "oc edit remediationpolicies.ownerfix.io cluster"}
 	default:
@@ -98,12 +104,17 @@ func (i *install) witness() Check {
 	case ready != nil && ready.Status == metav1.ConditionTrue:
 		return Check{State: ok, Message: ready.Message}
 	case ready != nil:
-		return Check{State: failing, Message: ready.Message}
+		return Check{State: failing, Message: ready.Reason + ": " + ready.Message}
 	case hasPolicy:
-		return Check{failing, "It is installed, but the controller has no credentials for it yet. They can take two minutes.",
-			"oc ownerfix setup --witness"}
+		return Check{
+			failing, "It is installed, but the controller has no credentials for it yet. They can take two minutes.",
+			"oc ownerfix setup --witness",
+		}
 	case i.webhook == present:
-		return Check{State: unknown, Message: "It is installed. It reports its health on the RemediationPolicy, once you create one."}
+		return Check{
+			State:   unknown,
+			Message: "It is installed. It reports its health on the RemediationPolicy, once you create one.",
+		}
 	default:
 		return Check{State: unknown, Message: "You may not read its webhook, and no RemediationPolicy reports on it."}
 	}

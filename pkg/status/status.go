@@ -45,7 +45,8 @@ type install struct {
 	permission, fence, webhook presence
 }
 
-// Read reports on the cluster. It needs to list ownerfix's kinds, and calls unknown what else it may not read.
+// Read reports on the cluster. The caller must be allowed to list ownerfix's kinds. A check that needs anything
+// else that the caller may not read is Unknown.
 func Read(ctx context.Context, cluster setup.Cluster) (Report, error) {
 	var remediations v1alpha1.RemediationList
 	var denials v1alpha1.DenialList
@@ -70,6 +71,7 @@ func Read(ctx context.Context, cluster setup.Cluster) (Report, error) {
 		return hidden
 	}
 	found.permission = look("ownerfix-granter", &rbacv1.ClusterRoleBinding{})
+	// The fence needs both objects. If either is hidden, it is not known to be missing.
 	found.fence = min(look("ownerfix-fence", &admissionregistrationv1.ValidatingAdmissionPolicy{}),
 		look("ownerfix-fence", &admissionregistrationv1.ValidatingAdmissionPolicyBinding{}))
 	found.webhook = look("ownerfix-witness", &admissionregistrationv1.MutatingWebhookConfiguration{})
@@ -82,7 +84,7 @@ func Read(ctx context.Context, cluster setup.Cluster) (Report, error) {
 // findControllers falls back on the name alone for a viewer, who may not ask what an account is allowed.
 func (i *install) findControllers(ctx context.Context, cluster setup.Cluster) (err error) {
 	if i.controllers, err = cluster.Controllers(ctx); apierrors.IsForbidden(err) {
-		i.controllers, err = cluster.Namesakes(ctx)
+		i.controllers, err = cluster.DeploymentsByName(ctx)
 	}
 	if i.controllersHidden = apierrors.IsForbidden(err); i.controllersHidden {
 		return nil
