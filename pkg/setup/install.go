@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// policyLoadTime is how long API servers get to load an admission policy. They look once a second, and
-// report nothing when they have.
+// policyLoadTime is how long API servers get to load an admission policy. They reload once a second, and
+// nothing shows when they have done so.
 const policyLoadTime = 3 * time.Second
 
 // Request is what an admin asked for.
@@ -44,9 +44,11 @@ func (c Cluster) Resolve(ctx context.Context, request Request) (Parts, error) {
 	case err != nil:
 		return parts, err
 	case controller == nil && request.Image == "":
-		return parts, errors.New("the controller is not installed; install it from OperatorHub first, or give its image with --image")
+		return parts, errors.New(
+			"the controller is not installed; install it from OperatorHub first, or give its image with --image")
 	case controller != nil && request.Image != "" && isManagedByOLM(controller):
-		return parts, fmt.Errorf("OLM manages the controller in %s, and would undo --image; leave that out", controller.Namespace)
+		return parts, fmt.Errorf("OLM manages the controller in %s, and would undo --image; leave that out",
+			controller.Namespace)
 	case controller != nil:
 		parts.Namespace, parts.Image = controller.Namespace, cmp.Or(request.Image, Image(controller))
 	}
@@ -108,19 +110,20 @@ func isSameContent(a, b *unstructured.Unstructured) bool {
 	return equality.Semantic.DeepEqual(a, b)
 }
 
-// Install takes the planned steps. It stops at the first that fails, so no permission comes without its fence.
+// Install executes the planned steps. It stops at the first that fails, so no permission comes without its fence.
 func (c Cluster) Install(ctx context.Context, parts Parts, steps []Step) error {
+	// The admission policies are the first steps. This counts them.
 	policies := slices.IndexFunc(steps, func(step Step) bool { return !isAdmissionPolicy(step.object) })
 	if policies < 0 {
-		return c.take(ctx, steps...)
+		return c.execute(ctx, steps...)
 	}
-	if err := c.take(ctx, steps[:policies]...); err != nil {
+	if err := c.execute(ctx, steps[:policies]...); err != nil {
 		return err
 	}
 	if policies > 0 {
 		time.Sleep(policyLoadTime)
 	}
-	if err := c.take(ctx, steps[policies:]...); err != nil {
+	if err := c.execute(ctx, steps[policies:]...); err != nil {
 		return err
 	}
 	if slices.ContainsFunc(steps, func(step Step) bool { return step.object.GetKind() == "Secret" }) {
@@ -141,9 +144,11 @@ func (c Cluster) refreshVolumes(ctx context.Context, parts Parts) {
 			return job.Status.Succeeded > 0, err
 		})
 	}
-	touch := fmt.Appendf(nil, `{"metadata":{"annotations":{"ownerfix.io/set-up-at":%q}}}`, time.Now().Format(time.RFC3339Nano))
+	annotation := fmt.Appendf(nil, `{"metadata":{"annotations":{"ownerfix.io/set-up-at":%q}}}`,
+		time.Now().Format(time.RFC3339Nano))
 	for i := range pods.Items {
-		err = errors.Join(err, client.IgnoreNotFound(c.Client.Patch(ctx, &pods.Items[i], client.RawPatch(types.MergePatchType, touch))))
+		err = errors.Join(err, client.IgnoreNotFound(
+			c.Client.Patch(ctx, &pods.Items[i], client.RawPatch(types.MergePatchType, annotation))))
 	}
 	if err != nil {
 		c.Warn(fmt.Sprintf("the controller may take two minutes to notice the changes: %v", err))

@@ -33,7 +33,7 @@ type Parts struct {
 	Dashboard, Witness, Restart bool
 }
 
-// imagePattern admits only what stays one plain word in YAML, into which the image is written as text.
+// imagePattern allows only a plain YAML scalar, because the image is substituted into the manifests as text.
 var imagePattern = regexp.MustCompile(`^[A-Za-z0-9]([-A-Za-z0-9._:/@]*[A-Za-z0-9])?$`)
 
 // Manifests returns the objects in the order in which they must be applied.
@@ -54,8 +54,9 @@ func (p Parts) Manifests() ([]*unstructured.Unstructured, error) {
 		return nil, err
 	}
 	// kustomize would write a namespace named 123 as a number.
-	placed := strings.NewReplacer(": "+defaultNamespace+"\n", fmt.Sprintf(": %q\n", namespace), "localhost/ownerfix:dev", p.Image)
-	documents := []string{placed.Replace(text)}
+	replacer := strings.NewReplacer(": "+defaultNamespace+"\n", fmt.Sprintf(": %q\n", namespace),
+		"localhost/ownerfix:dev", p.Image)
+	documents := []string{replacer.Replace(text)}
 	if p.Dashboard {
 		dashboard, err := build("resources: [../monitoring/console]")
 		if err != nil {
@@ -74,9 +75,8 @@ func (p Parts) Manifests() ([]*unstructured.Unstructured, error) {
 	return objects, err
 }
 
-// overlay puts the resources, and the accounts that they bind, in the default namespace.
-// It leaves the number of replicas to the admin, and marks
-// a new namespace as ownerfix's own.
+// overlay puts the resources, and the accounts that they bind, in the default namespace. It leaves the number
+// of replicas to the admin, and marks a new namespace as ownerfix's own.
 const overlay = `
 resources: [%s]
 transformers:
@@ -95,8 +95,9 @@ patches:
 // applyOrder puts each fence before the permission that it confines, and an account before its token,
 // which Kubernetes would otherwise delete. Other kinds follow these.
 var applyOrder = []string{
-	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "Namespace", "CustomResourceDefinition", "ServiceAccount",
-	"ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding", "Secret", "ConfigMap", "Service", "MutatingWebhookConfiguration",
+	"ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding", "Namespace", "CustomResourceDefinition",
+	"ServiceAccount", "ClusterRole", "Role", "ClusterRoleBinding", "RoleBinding",
+	"Secret", "ConfigMap", "Service", "MutatingWebhookConfiguration",
 }
 
 func applyRank(object *unstructured.Unstructured) int {
@@ -110,7 +111,7 @@ func isAdmissionPolicy(object *unstructured.Unstructured) bool {
 	return strings.HasPrefix(object.GetKind(), "ValidatingAdmissionPolicy")
 }
 
-// build runs a kustomization that lies beside the embedded ones.
+// build runs a kustomization in a directory next to the embedded ones.
 func build(kustomization string) (string, error) {
 	files := filesys.MakeFsInMemory()
 	if err := fs.WalkDir(config.Files, ".", func(path string, entry fs.DirEntry, err error) error {
@@ -135,7 +136,7 @@ func build(kustomization string) (string, error) {
 	return string(text), err
 }
 
-// decode returns the objects in a YAML stream, and a List's items in its place.
+// decode returns the objects in a YAML stream. A List is replaced by its items.
 func decode(text string) (objects []*unstructured.Unstructured, _ error) {
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(text)); ; {
 		object := &unstructured.Unstructured{}

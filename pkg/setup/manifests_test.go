@@ -41,7 +41,8 @@ func TestTheControllerComesWithAllOfTheDefaultInstall(t *testing.T) {
 }
 
 func TestEveryPartFollowsTheNamespaceAndImage(t *testing.T) {
-	objects, err := Request{Namespace: "123", Image: "example.com:5000/fix@sha256:00", Witness: true, Restart: true}.Parts().Manifests()
+	request := Request{Namespace: "123", Image: "example.com:5000/fix@sha256:00", Witness: true, Restart: true}
+	objects, err := request.Parts().Manifests()
 	require.NoError(t, err)
 	text, err := yaml.Marshal(objects)
 	require.NoError(t, err)
@@ -56,7 +57,9 @@ func TestEveryPartFollowsTheNamespaceAndImage(t *testing.T) {
 			assert.Equal(t, "123", object.GetNamespace(), describe(object))
 		}
 	}
-	assert.True(t, slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool { return o.GetName() == "123" && isDedicated(o) }))
+	assert.True(t, slices.ContainsFunc(objects, func(o *unstructured.Unstructured) bool {
+		return o.GetName() == "123" && isDedicated(o)
+	}))
 }
 
 func TestAnImageCannotAddYAML(t *testing.T) {

@@ -18,9 +18,10 @@ import (
 const keptLabel = "ownerfix.io/kept"
 
 var (
-	ownAccounts = []string{controllerName, "ownerfix-metrics-reader", witnessName + "-setup"}
+	// ownAccounts are ownerfix's ServiceAccounts. The docs have an admin create the last one, for OLM v1.
+	ownAccounts = []string{controllerName, "ownerfix-metrics-reader", witnessName + "-setup", "ownerfix-installer"}
 	// boundByAdmins are the roles that an admin may have bound. A binding that outlasted its role would
-	// come back to life with the next install.
+	// take effect again with the next install.
 	boundByAdmins = []string{"ownerfix-viewer", "ownerfix-approver", "ownerfix-restarter"}
 )
 
@@ -57,11 +58,12 @@ func (c Cluster) listRBAC(ctx context.Context) (all clusterRBAC, _ error) {
 	return all, nil
 }
 
-// ofOwnerfix returns the grants, and the RBAC that OLM or an admin made for ownerfix under names of their own.
+// ofOwnerfix returns the grants, and the RBAC that OLM or an admin made for ownerfix outside its manifests.
 func (all clusterRBAC) ofOwnerfix(namespaces []string) (found []*unstructured.Unstructured) {
 	for _, b := range all.bindings {
 		forOthers := slices.ContainsFunc(b.subjects, func(s rbacv1.Subject) bool {
-			return s.Kind != rbacv1.ServiceAccountKind || !slices.Contains(ownAccounts, s.Name) || !slices.Contains(namespaces, s.Namespace)
+			return s.Kind != rbacv1.ServiceAccountKind || !slices.Contains(ownAccounts, s.Name) ||
+				!slices.Contains(namespaces, s.Namespace)
 		})
 		toOurRole := b.role.Kind == "ClusterRole" && slices.Contains(boundByAdmins, b.role.Name)
 		if isGrant(b.object) || toOurRole || (len(b.subjects) > 0 && !forOthers) {
@@ -80,7 +82,7 @@ func isGrant(object *unstructured.Unstructured) bool {
 	return strings.HasPrefix(object.GetName(), access.GrantPrefix)
 }
 
-// isMadeByOLM knows the roles for the bundle's accounts, which are named after its ClusterServiceVersion,
+// isMadeByOLM recognizes the roles for the bundle's accounts, which are named after its ClusterServiceVersion,
 // and those for each of its kinds, such as remediations.ownerfix.io-v1alpha1-edit.
 func isMadeByOLM(role *unstructured.Unstructured) bool {
 	name := role.GetName()
@@ -105,8 +107,8 @@ func (all clusterRBAC) grants() (grants []heldGrant) {
 	return grants
 }
 
-// keep returns the steps that copy the grant to the admin's own role and binding. The controller sweeps
-// away whatever has a grant's name, and the garbage collector whatever a Remediation owns, so the copy
+// keep returns the steps that copy the grant to the admin's own role and binding. The controller deletes
+// whatever has a grant's name, and the garbage collector whatever a Remediation owns, so the copy
 // has neither. Its name depends on its content, so that it replaces no earlier copy that gives more.
 func (g heldGrant) keep() []Step {
 	rules, subjects := g.role.Object["rules"], g.binding.Object["subjects"]

@@ -31,11 +31,11 @@ type Step struct {
 // String returns, for example, "create  ClusterRole ownerfix-granter".
 func (s Step) String() string { return fmt.Sprintf("%-7s %s", s.action, describe(s.object)) }
 
-func (c Cluster) take(ctx context.Context, steps ...Step) error {
+func (c Cluster) execute(ctx context.Context, steps ...Step) error {
 	for _, step := range steps {
 		var err error
 		if step.action == remove || step.action == replace {
-			// A Job's pods would be orphaned by default.
+			// By default, deleting a Job leaves its pods behind.
 			err = c.Client.Delete(ctx, step.object, client.PropagationPolicy(metav1.DeletePropagationBackground))
 			if err = client.IgnoreNotFound(err); meta.IsNoMatchError(err) {
 				err = nil
@@ -53,15 +53,17 @@ func (c Cluster) take(ctx context.Context, steps ...Step) error {
 
 // apply returns the object as the cluster then holds it. Fields that the manifest leaves out, such as
 // the witness's credentials, stay as they are.
-func (c Cluster) apply(ctx context.Context, object *unstructured.Unstructured, options ...client.ApplyOption) (*unstructured.Unstructured, error) {
+func (c Cluster) apply(
+	ctx context.Context, object *unstructured.Unstructured, options ...client.ApplyOption,
+) (*unstructured.Unstructured, error) {
 	applied := object.DeepCopy()
 	options = append(options, client.FieldOwner("ownerfix-setup"), client.ForceOwnership)
 	return applied, c.Client.Apply(ctx, client.ApplyConfigurationFromUnstructured(applied), options...)
 }
 
-// await polls until done or until its patience ends, and then only warns: nothing that follows is unsafe without it.
-func (c Cluster) await(ctx context.Context, what string, patience time.Duration, done wait.ConditionWithContextFunc) {
-	if err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, patience, true, done); err != nil {
+// await polls until done. At the timeout it only warns, since every later step is safe without it.
+func (c Cluster) await(ctx context.Context, what string, timeout time.Duration, done wait.ConditionWithContextFunc) {
+	if err := wait.PollUntilContextTimeout(ctx, 250*time.Millisecond, timeout, true, done); err != nil {
 		c.Warn(fmt.Sprintf("stopped waiting for %s: %v", what, err))
 	}
 }

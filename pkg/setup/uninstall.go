@@ -53,20 +53,21 @@ func (c Cluster) planRemoval(ctx context.Context, namespaces []string, keepGrant
 			removal.Steps = append(removal.Steps, g.keep()...)
 		}
 	}
-	doomed := slices.Concat(olm, shipped, rbac.ofOwnerfix(namespaces))
+	unwanted := slices.Concat(olm, shipped, rbac.ofOwnerfix(namespaces))
 	for _, name := range namespaces {
+		isInside := func(object *unstructured.Unstructured) bool { return object.GetNamespace() == name }
 		switch namespace, err := c.stored(ctx, named("v1", "Namespace", "", name)); {
 		case err != nil:
 			return removal, err
 		case namespace != nil && isDedicated(namespace):
-			doomed = append(doomed, namespace)
-		case slices.ContainsFunc(doomed, func(object *unstructured.Unstructured) bool { return object.GetNamespace() == name }):
+			unwanted = append(unwanted, namespace)
+		case slices.ContainsFunc(unwanted, isInside):
 			removal.Shared = append(removal.Shared, name)
 		}
 	}
-	slices.SortStableFunc(doomed, func(a, b *unstructured.Unstructured) int { return removalRank(a) - removalRank(b) })
+	slices.SortStableFunc(unwanted, func(a, b *unstructured.Unstructured) int { return removalRank(a) - removalRank(b) })
 	seen := map[string]bool{}
-	for _, object := range doomed {
+	for _, object := range unwanted {
 		if name := describe(object); !seen[name] && object.GetDeletionTimestamp() == nil {
 			seen[name] = true
 			removal.Steps = append(removal.Steps, Step{remove, object})
@@ -75,13 +76,16 @@ func (c Cluster) planRemoval(ctx context.Context, namespaces []string, keepGrant
 	return removal, nil
 }
 
-// stopping are the kinds that run ownerfix or would bring it back. The webhook is first, so that no write
+// runningKinds are the kinds that run ownerfix or would bring it back. The webhook is first, so that no write
 // waits for a witness that is gone.
-var stopping = []string{"MutatingWebhookConfiguration", "ClusterExtension", "Subscription", "ClusterServiceVersion", "Deployment", "CronJob", "Job"}
+var runningKinds = []string{
+	"MutatingWebhookConfiguration", "ClusterExtension", "Subscription", "ClusterServiceVersion",
+	"Deployment", "CronJob", "Job",
+}
 
 // removalOrder keeps each fence until the permission that it confines is gone. Roles come late, since a
 // second run finds the namespace by one. "" stands for every other kind.
-var removalOrder = slices.Concat(stopping, []string{
+var removalOrder = slices.Concat(runningKinds, []string{
 	"ClusterRoleBinding", "RoleBinding", "CustomResourceDefinition", "", "ClusterRole", "Role",
 	"ValidatingAdmissionPolicyBinding", "ValidatingAdmissionPolicy", "Operator", "Namespace",
 })
@@ -96,10 +100,11 @@ func removalRank(object *unstructured.Unstructured) int {
 // Remove carries out the plan. Once the controller has stopped it plans again, to catch the grants that
 // were made in the meantime.
 func (c Cluster) Remove(ctx context.Context, removal Removal) error {
+	// First the grants are copied, if they are to be kept, and the controller is stopped.
 	first := slices.DeleteFunc(slices.Clone(removal.Steps), func(step Step) bool {
-		return step.action == remove && !slices.Contains(stopping, step.object.GetKind())
+		return step.action == remove && !slices.Contains(runningKinds, step.object.GetKind())
 	})
-	if err := c.take(ctx, first...); err != nil {
+	if err := c.execute(ctx, first...); err != nil {
 		return err
 	}
 	for _, namespace := range removal.namespaces {
@@ -109,21 +114,27 @@ func (c Cluster) Remove(ctx context.Context, removal Removal) error {
 			return len(pods.Items) == 0, err
 		})
 	}
+	// OLM v1 needs its installer account's rights until it has finished deleting the ClusterExtension.
+	c.awaitGone(ctx, first, "ClusterExtension")
 	rest, err := c.planRemoval(ctx, removal.namespaces, removal.keepGrants)
 	if err != nil {
 		return err
 	}
-	if err := c.take(ctx, rest.Steps...); err != nil {
+	if err := c.execute(ctx, rest.Steps...); err != nil {
 		return err
 	}
-	// A new install would fail while these are on their way out.
-	for _, step := range rest.Steps {
-		if kind := step.object.GetKind(); kind == "CustomResourceDefinition" || kind == "Namespace" {
-			c.await(ctx, describe(step.object)+" to go", 30*time.Second, func(ctx context.Context) (bool, error) {
+	// A new install would fail while these are still being deleted.
+	c.awaitGone(ctx, rest.Steps, "CustomResourceDefinition", "Namespace")
+	return nil
+}
+
+func (c Cluster) awaitGone(ctx context.Context, steps []Step, kinds ...string) {
+	for _, step := range steps {
+		if slices.Contains(kinds, step.object.GetKind()) {
+			c.await(ctx, describe(step.object)+" to be deleted", 30*time.Second, func(ctx context.Context) (bool, error) {
 				stored, err := c.stored(ctx, step.object)
 				return stored == nil, err
 			})
 		}
 	}
-	return nil
 }

@@ -36,7 +36,8 @@ func (c Cluster) installNamespaces(ctx context.Context) ([]string, error) {
 	return namespaces, errors.Join(controllersErr, rolesErr)
 }
 
-// findShipped returns the stored objects that any of ownerfix's manifests names, and those that are made for it later.
+// findShipped returns the stored objects that ownerfix's manifests name, and those that the controller, OpenShift,
+// OLM or an admin create for it under a known name.
 func (c Cluster) findShipped(ctx context.Context, namespaces []string) ([]*unstructured.Unstructured, error) {
 	console, err := config.Files.ReadFile("olm/console.yaml")
 	if err != nil {
@@ -47,12 +48,14 @@ func (c Cluster) findShipped(ctx context.Context, namespaces []string) ([]*unstr
 		return nil, err
 	}
 	for _, namespace := range namespaces {
-		objects, err := Parts{Namespace: namespace, Image: "any", Controller: true, Dashboard: true, Witness: true, Restart: true}.Manifests()
+		all := Parts{Namespace: namespace, Image: "any", Controller: true, Dashboard: true, Witness: true, Restart: true}
+		objects, err := all.Manifests()
 		if err != nil {
 			return nil, err
 		}
 		possible = slices.Concat(possible, objects, []*unstructured.Unstructured{
 			named("coordination.k8s.io/v1", "Lease", namespace, "ownerfix"),
+			named("coordination.k8s.io/v1", "Lease", namespace, "ownerfix-admission-probe"),
 			named("monitoring.coreos.com/v1", "ServiceMonitor", namespace, "ownerfix"),
 			named("monitoring.coreos.com/v1", "PrometheusRule", namespace, "ownerfix"),
 			named("v1", "Secret", namespace, "ownerfix-git"),
@@ -86,10 +89,10 @@ func (c Cluster) findOLMRecords(ctx context.Context, namespaces []string) (found
 		}
 	}
 	collect("olm.operatorframework.io/v1", "ClusterExtension", "", func(extension *unstructured.Unstructured) bool {
-		return text(extension, "spec", "source", "catalog", "packageName") == packageName
+		return stringField(extension, "spec", "source", "catalog", "packageName") == packageName
 	})
 	collect(olmV0, "Subscription", "", func(subscription *unstructured.Unstructured) bool {
-		return text(subscription, "spec", "name") == packageName
+		return stringField(subscription, "spec", "name") == packageName
 	})
 	for _, namespace := range namespaces {
 		collect(olmV0, "ClusterServiceVersion", namespace, func(csv *unstructured.Unstructured) bool {
@@ -99,8 +102,8 @@ func (c Cluster) findOLMRecords(ctx context.Context, namespaces []string) (found
 	return found, err
 }
 
-// text returns a string field, or "" if there is none.
-func text(object *unstructured.Unstructured, path ...string) string {
+// stringField returns "" if the object has no such field.
+func stringField(object *unstructured.Unstructured, path ...string) string {
 	value, _, _ := unstructured.NestedString(object.Object, path...)
 	return value
 }
