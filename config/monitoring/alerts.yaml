@@ -1,4 +1,4 @@
-# The controller applies this. Every replica reports the gauges, hence max.
+# The controller applies this. Every replica reports the gauges of stored objects, so the rules take their max.
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
@@ -17,7 +17,7 @@ spec:
       labels:
         severity: warning
       annotations:
-        summary: An operator is blocked, and its fix waits for a person.
+        summary: An operator is blocked, and its permission waits for a person.
         description: >-
           {{ $labels.account_namespace }}/{{ $labels.account }} lacks a permission on {{ $labels.resource }}
           ({{ $labels.reason }}). For the next step: oc describe remediations.ownerfix.io {{ $labels.remediation }}
@@ -36,7 +36,9 @@ spec:
           For the next step: oc describe remediations.ownerfix.io {{ $labels.remediation }}
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixOperatorStillBroken.md
     - alert: OwnerfixDenialAmbiguous
-      expr: max by (namespace, denial, account, account_namespace, target_namespace, group, resource) (ownerfix_denial_info)
+      expr: >-
+        max by (namespace, denial, account, account_namespace, target_namespace, group, resource)
+        (ownerfix_denial_info)
       for: 30m
       labels:
         severity: warning
@@ -53,7 +55,8 @@ spec:
         severity: warning
       annotations:
         summary: More operators are blocked than the other alerts can name.
-        description: "{{ $value }} objects of the kind {{ $labels.kind }} have no alert. To list all: oc ownerfix status --all"
+        description: >-
+          {{ $value }} objects of the kind {{ $labels.kind }} have no alert. To list all: oc ownerfix status --all
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixTooManyBlocked.md
     - alert: OwnerfixGitFailing
       expr: max by (namespace) (ownerfix_git_failing) > 0
@@ -76,6 +79,17 @@ spec:
           The sync may be failing or suspended, this cluster may not apply spec.git.path, or the GitOps tool may not
           write the rule, which a namespace-scoped Argo CD never may.
         runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixMergeNotApplied.md
+    - alert: OwnerfixWitnessNotReady
+      # The API server may call any replica, so one that is not ready is enough. The gauge is absent while the
+      # witness is off.
+      expr: min by (namespace, reason) (ownerfix_witness_ready) == 0
+      for: 15m
+      labels:
+        severity: warning
+      annotations:
+        summary: The witness is on, but records and prevents no refusal.
+        description: "The reason is {{ $labels.reason }}. For the cause and the next step: oc ownerfix status"
+        runbook_url: https://github.com/ownerfix/ownerfix/blob/main/docs/runbooks/OwnerfixWitnessNotReady.md
     - alert: OwnerfixDenialsDropped
       # A full Denial and an overlong line are ordinary, and seldom hide a missing permission.
       expr: sum by (namespace, limit) (increase(ownerfix_dropped_total{limit!~"children|line_length"}[10m])) > 0

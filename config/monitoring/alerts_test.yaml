@@ -1,4 +1,4 @@
-# For promtool test rules. Each alert is quiet while the trouble is young, fires, and is quiet again after it.
+# For promtool test rules. Each alert must be quiet at first, then fire, and stop when its cause ends.
 rule_files: [rules.yaml]
 tests:
 - name: two replicas give one alert, which names the operator
@@ -17,7 +17,9 @@ tests:
   - expr: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing"}
     eval_time: 45m
     exp_samples:
-    - labels: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing", severity="warning", account="op", account_namespace="ops", state="Proposed"}
+    - labels: >-
+        ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing", severity="warning",
+        account="op", account_namespace="ops", state="Proposed"}
       value: 1
   - expr: ALERTS{alertname="OwnerfixOperatorWaiting", alertstate="firing"}
     eval_time: 60m
@@ -36,7 +38,9 @@ tests:
   - expr: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing"}
     eval_time: 45m
     exp_samples:
-    - labels: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing", severity="warning", account="op", account_namespace="ops", state="Granted"}
+    - labels: >-
+        ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing", severity="warning",
+        account="op", account_namespace="ops", state="Granted"}
       value: 1
   - expr: ALERTS{alertname="OwnerfixOperatorStillBroken", alertstate="firing"}
     eval_time: 60m
@@ -53,12 +57,14 @@ tests:
   - expr: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing"}
     eval_time: 45m
     exp_samples:
-    - labels: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing", severity="warning", denial="d", target_namespace="shop"}
+    - labels: >-
+        ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing", severity="warning",
+        denial="d", target_namespace="shop"}
       value: 1
   - expr: ALERTS{alertname="OwnerfixDenialAmbiguous", alertstate="firing"}
     eval_time: 60m
     exp_samples: []
-- name: some have no series
+- name: more are blocked than have a series
   interval: 1m
   input_series:
   - series: ownerfix_info_omitted{kind="Denial"}
@@ -107,6 +113,25 @@ tests:
       value: 1
   - expr: ALERTS{alertname="OwnerfixMergeNotApplied", alertstate="firing"}
     eval_time: 40m
+    exp_samples: []
+- name: one replica's witness fails and recovers
+  interval: 1m
+  input_series:
+  - series: ownerfix_witness_ready{pod="a", reason="Enforced"}
+    values: 1x62
+  - series: ownerfix_witness_ready{pod="b", reason="ProbeFailed"}
+    values: _x10 0x30 stale
+  promql_expr_test:
+  - expr: ALERTS{alertname="OwnerfixWitnessNotReady", alertstate="firing"}
+    eval_time: 20m
+    exp_samples: []
+  - expr: ALERTS{alertname="OwnerfixWitnessNotReady", alertstate="firing"}
+    eval_time: 35m
+    exp_samples:
+    - labels: ALERTS{alertname="OwnerfixWitnessNotReady", alertstate="firing", severity="warning", reason="ProbeFailed"}
+      value: 1
+  - expr: ALERTS{alertname="OwnerfixWitnessNotReady", alertstate="firing"}
+    eval_time: 60m
     exp_samples: []
 - name: one burst is no alert
   interval: 1m

@@ -33,10 +33,12 @@ func Objects(namespace string, serviceCA bool) ([]*unstructured.Unstructured, er
 	for _, item := range endpoints {
 		endpoint, _ := item.(map[string]any)
 		if serviceCA {
-			err = errors.Join(err, unstructured.SetNestedField(endpoint, Service+"."+namespace+".svc", "tlsConfig", "serverName"))
+			err = errors.Join(
+				err, unstructured.SetNestedField(endpoint, Service+"."+namespace+".svc", "tlsConfig", "serverName"))
 		} else {
 			endpoint["tlsConfig"] = map[string]any{"insecureSkipVerify": true}
 		}
 	}
-	return []*unstructured.Unstructured{monitor, rule}, errors.Join(err, unstructured.SetNestedSlice(monitor.Object, endpoints, "spec", "endpoints"))
+	return []*unstructured.Unstructured{monitor, rule},
+		errors.Join(err, unstructured.SetNestedSlice(monitor.Object, endpoints, "spec", "endpoints"))
 }

@@ -1,13 +1,18 @@
-# Both dashboards come from this list; `make generate` writes them. A panel's kind is stat, graph or table, and its unit
-# is one that Grafana and the console share. A graph's label names its lines, and a table's columns are labels; value,
-# if set, heads one more for the number. Every replica reports the gauges, hence max.
-# "> 0" hides the rows and lines that are zero.
+# `make generate` writes both dashboards from these rows of panels. A panel has:
+#   kind      stat, graph or table
+#   unit      one that both Grafana and the console know
+#   label     for a graph, the label that names its lines
+#   columns   for a table, the labels to show
+#   value     for a table, the heading of one more column, which holds the number
+# Every replica reports the gauges of stored objects, so queries take their max. "> 0" hides rows and lines of zero.
 - title: Who is blocked
   panels:
   - title: Operators that need attention
     kind: table
     columns: [account_namespace, account, resource, target_namespace, state, reason, remediation]
-    query: max by (account_namespace, account, resource, target_namespace, state, reason, remediation) (ownerfix_remediation_info)
+    query: >-
+      max by (account_namespace, account, resource, target_namespace, state, reason, remediation)
+      (ownerfix_remediation_info)
 - title: Who is blocked for an unknown reason
   panels:
   - title: Ambiguous Denials
@@ -52,12 +57,12 @@
     columns: [reason]
     value: count
     query: sort_desc(max by (reason) (ownerfix_remediations_waiting) > 0)
-- title: What was fixed, and how fast
+- title: What was granted, and how fast
   panels:
   - title: Grants made
     kind: stat
     query: round(sum(increase(ownerfix_grants_total[$__range])))
-  - title: Recovered, or fixed by other RBAC
+  - title: Recovered, or covered by other RBAC
     kind: stat
     query: sum(max by (state) (ownerfix_remediations{state=~"Recovered|Covered"}))
   - title: Median time to grant
@@ -68,6 +73,23 @@
     kind: graph
     label: reason
     query: round(sum by (reason) (increase(ownerfix_grants_withdrawn_total[1h]))) > 0
+- title: What the witness and restarts did
+  panels:
+  - title: Refusals prevented
+    kind: stat
+    query: round(sum(increase(ownerfix_witness_holds_total{outcome="prevented"}[$__range])))
+  - title: Writes held in the hour before
+    kind: graph
+    label: outcome
+    query: round(sum by (outcome) (increase(ownerfix_witness_holds_total[1h]))) > 0
+  - title: Operators restarted
+    kind: stat
+    query: round(sum(increase(ownerfix_restarts_total[$__range])))
+  - title: What became of operators that have their permission
+    kind: table
+    columns: [outcome]
+    value: count
+    query: sort_desc(max by (outcome) (ownerfix_remediations_allowed) > 0)
 - title: Is ownerfix healthy
   panels:
   - title: Replicas up
