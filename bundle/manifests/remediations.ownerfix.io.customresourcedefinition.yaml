@@ -619,6 +619,8 @@ spec:
         required:
         - spec
         type: object
+    selectableFields:
+    - jsonPath: .spec.approval
     served: true
     storage: true
     subresources:

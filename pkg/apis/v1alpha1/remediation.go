@@ -106,6 +106,7 @@ type RemediationSpec struct {
 // +kubebuilder:object:root=true
 // +kubebuilder:resource:scope=Cluster,categories=ownerfix,shortName=ofr
 // +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.approval`
 // +kubebuilder:printcolumn:name="State",type=string,JSONPath=`.status.state`
 // +kubebuilder:printcolumn:name="Account-NS",type=string,JSONPath=`.spec.serviceAccount.namespace`
 // +kubebuilder:printcolumn:name="Account",type=string,JSONPath=`.spec.serviceAccount.name`
