@@ -73,10 +73,17 @@ func run(args ...string) (output string, exitCode int) {
 	return string(text), command.ProcessState.ExitCode()
 }
 
-// plugin is run for a command that must succeed.
+// plugin runs a command that must succeed.
 func plugin(t require.TestingT, args ...string) string {
 	output, exitCode := run(args...)
 	require.Zero(t, exitCode, output)
+	return output
+}
+
+// failure runs a command that must end with an error.
+func failure(t require.TestingT, args ...string) string {
+	output, exitCode := run(args...)
+	require.Equal(t, 1, exitCode, output)
 	return output
 }
 
@@ -104,8 +111,8 @@ func install(t *testing.T, flags ...string) {
 	testenv.Eventually(t, func(t *assert.CollectT) { kubectl(t, "get", "ofr,ofd,ofp") })
 }
 
-// uninstall runs that command. Meanwhile it plays the namespace controller, but without emptying a
-// namespace, so that whatever the command missed can be found.
+// uninstall runs that command. Meanwhile it finalizes namespaces as their controller would, but without
+// emptying them, so that whatever the command missed can be found.
 func uninstall(t *testing.T, flags ...string) string {
 	t.Helper()
 	ctx, stop := context.WithCancel(context.Background())

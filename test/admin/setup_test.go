@@ -2,6 +2,7 @@ package admin
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -11,43 +12,36 @@ import (
 	"github.com/stretchr/testify/require"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	grantconfig "github.com/ownerfix/ownerfix/config/grant"
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/test/bundle"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-// traces lists every object, of any kind but Events, that has ownerfix in its name or namespace.
-func traces(t *testing.T) (found []string) {
-	kinds := slices.DeleteFunc(strings.Fields(kubectl(t, "api-resources", "--verbs=list,delete", "-o", "name")),
-		func(kind string) bool { return strings.HasPrefix(kind, "events") })
-	for line := range strings.Lines(kubectl(t, "get", strings.Join(kinds, ","), "-A", "--no-headers",
-		"-o", "custom-columns=:.kind,:.metadata.namespace,:.metadata.name")) {
-		if strings.Contains(line, "ownerfix") {
-			found = append(found, unwrapped(line))
-		}
-	}
-	return found
+func ownerfixObjects(t *testing.T) []string {
+	return testenv.OwnerfixObjects(func(args ...string) string { return kubectl(t, args...) })
 }
 
 func TestSetupCompletesABundleAndUninstallLeavesNothing(t *testing.T) {
 	const namespace = "openshift-operators"
-	output, exitCode := run("setup", "--yes")
-	assert.Equal(t, 1, exitCode)
-	assert.Contains(t, output, "the controller is not installed")
+	assert.Contains(t, failure(t, "setup", "--yes"), "the controller is not installed")
 
 	require.NoError(t, testenv.Create(t.Context(), env.Client,
 		testenv.Namespace(namespace), testenv.Namespace("openshift-config-managed"), testenv.Namespace("a-tenant")))
 	t.Cleanup(func() { uninstall(t) })
-	kubectl(t, "create", "--dry-run=server", "--validate=strict", "-f", filepath.Join(testenv.Root(), "config/olm/console.yaml"))
+	kubectl(t, "create", "--dry-run=server", "--validate=strict", "-f",
+		filepath.Join(testenv.Root(), "config/olm/console.yaml"))
 	installed, err := bundle.Install(t.Context(), env.Client, namespace, image)
 	require.NoError(t, err)
 	testenv.Eventually(t, func(t *assert.CollectT) { kubectl(t, "get", "ofr,ofd,ofp") })
-	// A tenant's namesake must get neither the permission nor its image run.
+	// A tenant's Deployment of the same name must get neither the permission nor its image run.
 	kubectl(t, "create", "deployment", "ownerfix-controller", "-n", "a-tenant", "--image=example.com/other")
 
 	t.Run("the console's samples are valid", func(t *testing.T) {
-		samples := slices.DeleteFunc(installed.Objects, func(o *unstructured.Unstructured) bool { return o.GetKind() != "ConsoleYAMLSample" })
+		samples := slices.DeleteFunc(installed.Objects, func(o *unstructured.Unstructured) bool {
+			return o.GetKind() != "ConsoleYAMLSample"
+		})
 		require.NotEmpty(t, samples)
 		for _, sample := range samples {
 			text, _, _ := unstructured.NestedString(sample.Object, "spec", "yaml")
@@ -56,7 +50,7 @@ func TestSetupCompletesABundleAndUninstallLeavesNothing(t *testing.T) {
 	})
 
 	t.Run("nothing changes without a yes", func(t *testing.T) {
-		before := traces(t)
+		before := ownerfixObjects(t)
 		output, exitCode := run("setup", "--witness")
 		assert.Equal(t, 4, exitCode)
 		assert.Contains(t, output, "create  ValidatingAdmissionPolicy ownerfix-fence")
@@ -66,8 +60,9 @@ func TestSetupCompletesABundleAndUninstallLeavesNothing(t *testing.T) {
 		plugin(t, "setup", "--dry-run", "--yes")
 		plugin(t, "uninstall", "--dry-run", "--yes")
 		manifests := plugin(t, "setup", "--witness", "--restart", "--dry-run", "-o", "yaml")
-		assert.Contains(t, kubectl(t, "apply", "--dry-run=server", "-f", writeFile(t, manifests)), "ownerfix-restarter created")
-		assert.Equal(t, before, traces(t))
+		assert.Contains(t, kubectl(t, "apply", "--dry-run=server", "-f", writeFile(t, manifests)),
+			"ownerfix-restarter created")
+		assert.Equal(t, before, ownerfixObjects(t))
 	})
 
 	t.Run("mistakes are refused", func(t *testing.T) {
@@ -76,29 +71,39 @@ func TestSetupCompletesABundleAndUninstallLeavesNothing(t *testing.T) {
 			"--namespace=a-tenant": "ownerfix is installed in " + namespace + ", not in a-tenant",
 			"--output=yaml":        "needs --dry-run",
 		} {
-			output, exitCode := run("setup", "--yes", flag)
-			assert.Equal(t, 1, exitCode)
-			assert.Contains(t, output, want)
+			assert.Contains(t, failure(t, "setup", "--yes", flag), want)
 		}
 	})
 
 	t.Run("no permission comes without the fence", func(t *testing.T) {
 		limited := access.Account{Namespace: namespace, Name: "dedicated-admin"}
 		require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.RBAC(limited, limited.Name, "", slices.Concat(
-			testenv.Rules([]string{"*"}, "*.rbac.authorization.k8s.io", "*.authorization.k8s.io"), testenv.Rules(testenv.Read, "*.*"))...)...))
+			testenv.Rules([]string{"*"}, "*.rbac.authorization.k8s.io",
+				"*.authorization.k8s.io"), testenv.Rules(testenv.Read, "*.*"))...)...))
 		testenv.Eventually(t, func(t *assert.CollectT) {
 			output, _ := run("setup", "--yes", "--as="+limited.Username())
 			assert.Contains(t, output, "could not create ValidatingAdmissionPolicy ownerfix-fence, and stopped there")
 		})
-		assert.NotContains(t, traces(t), "ClusterRoleBinding <none> ownerfix-granter")
+		assert.NotContains(t, ownerfixObjects(t), "ClusterRoleBinding <none> ownerfix-granter")
 		assert.Regexp(t, `Granting: +Off\. .*oc ownerfix setup\n`, plugin(t, "status"))
+	})
+
+	t.Run("the policy's command works without the plugin", func(t *testing.T) {
+		command := exec.CommandContext(t.Context(), "sh", "-c",
+			`oc() { "$KUBECTL" "$@"; }`+"\n"+grantconfig.Command(namespace))
+		command.Env = append(os.Environ(), "KUBECTL="+env.ControlPlane.KubectlPath, "KUBECONFIG="+env.Kubeconfig,
+			"HOME="+env.Dir)
+		output, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", output)
+		assert.NotRegexp(t, "Admission|granter", plugin(t, "setup", "--dry-run"), "it installs what setup would")
 	})
 
 	t.Run("it can be run again", func(t *testing.T) {
 		plugin(t, "setup", "--yes", "--restart")
 		assert.Contains(t, plugin(t, "setup", "--restart"), "is set up already")
 		assert.Equal(t, namespace+" "+namespace,
-			kubectl(t, "get", "clusterrolebinding", "ownerfix-granter", "ownerfix-restarter", "-o", "jsonpath={..subjects[*].namespace}"))
+			kubectl(t, "get", "clusterrolebinding", "ownerfix-granter", "ownerfix-restarter", "-o",
+				"jsonpath={..subjects[*].namespace}"))
 
 		kubectl(t, "delete", "validatingadmissionpolicybinding", "ownerfix-fence")
 		assert.Regexp(t, `Granting: +Failing\. .*fence`, plugin(t, "status"))
@@ -113,7 +118,7 @@ func TestSetupCompletesABundleAndUninstallLeavesNothing(t *testing.T) {
 		kubectl(t, "create", "rolebinding", "ownerfix-here", "-n", "a-tenant", "--clusterrole=ownerfix-restarter",
 			"--serviceaccount="+namespace+":ownerfix-controller")
 		assert.Contains(t, uninstall(t), "The namespace "+namespace+" stays")
-		assert.Equal(t, []string{"Deployment a-tenant ownerfix-controller"}, traces(t))
+		assert.Equal(t, []string{"Deployment a-tenant ownerfix-controller"}, ownerfixObjects(t))
 		assert.Empty(t, kubectl(t, "get", "subscriptions", "-A", "-o", "name"))
 		assert.Contains(t, uninstall(t), "Nothing of ownerfix is in this cluster")
 	})
@@ -130,13 +135,16 @@ func TestAnUpgradeKeepsWhatTheAdminAndTheWitnessSet(t *testing.T) {
 
 	plugin(t, "setup", "--yes", "--image="+next)
 	assert.Equal(t, []string{next, next, next},
-		strings.Fields(kubectl(t, "get", "deployments,jobs,cronjobs", "-n", namespace, "-o", "jsonpath={..containers[*].image}")))
-	assert.Equal(t, "2", kubectl(t, "get", "deployment/ownerfix-controller", "-n", namespace, "-o", "jsonpath={.spec.replicas}"))
+		strings.Fields(
+			kubectl(t, "get", "deployments,jobs,cronjobs", "-n", namespace, "-o", "jsonpath={..containers[*].image}")))
+	assert.Equal(t,
+		"2", kubectl(t, "get", "deployment/ownerfix-controller", "-n", namespace, "-o", "jsonpath={.spec.replicas}"))
 	assert.Equal(t, "YWJj", kubectl(t, "get", "secret/ownerfix-witness", "-n", namespace, "-o", "jsonpath={.data.tokens}"))
-	assert.Equal(t, "/abc", kubectl(t, "get", "mutatingwebhookconfiguration/ownerfix-witness", "-o", "jsonpath={..service.path}"))
+	assert.Equal(t,
+		"/abc", kubectl(t, "get", "mutatingwebhookconfiguration/ownerfix-witness", "-o", "jsonpath={..service.path}"))
 
 	assert.Contains(t, uninstall(t), "delete  Namespace "+namespace)
-	assert.Empty(t, traces(t))
+	assert.Empty(t, ownerfixObjects(t))
 }
 
 func TestKeptGrantsOutlastALaterInstall(t *testing.T) {
@@ -150,7 +158,7 @@ func TestKeptGrantsOutlastALaterInstall(t *testing.T) {
 	manager.Stop()
 
 	uninstall(t, "--keep-grants")
-	assert.Empty(t, traces(t))
+	assert.Empty(t, ownerfixObjects(t))
 	install(t)
 	startManager(t)
 	again := &v1alpha1.Remediation{Spec: remediation.Spec}

@@ -18,16 +18,15 @@ func testStatus(t *testing.T) {
 		screen := plugin(t, "status", "-n", operator.Namespace, user)
 		assert.Contains(t, screen, "Controller:  Failing. 0 of 1 ready in ownerfix-system", "no kubelet runs its pod")
 		assert.Contains(t, screen, "Git:         Off.")
-		assert.Contains(t, screen, operator.Account.String()+" lacks update widgets.example.com/finalizers in namespace "+operator.Namespace)
+		assert.Contains(t, screen,
+			operator.Account.String()+" lacks update widgets.example.com/finalizers in namespace "+operator.Namespace)
 		assert.Regexp(t, `Blocked for \d\S*\. The permission adds no power\. It waits for approval\.`, screen)
 		assert.Contains(t, screen, "  Next: oc ownerfix approve "+remediation.Name+"\n")
 	}
 	for line := range strings.Lines(plugin(t, "status") + kubectl(t, "get", "ownerfix")) {
 		assert.LessOrEqual(t, len(strings.TrimSuffix(line, "\n")), 120, line)
 	}
-	output, exitCode := run("status", "--as=a-tenant")
-	assert.Equal(t, 1, exitCode)
-	assert.Contains(t, output, "status needs the ClusterRole ownerfix-viewer")
+	assert.Contains(t, failure(t, "status", "--as=a-tenant"), "status needs the ClusterRole ownerfix-viewer")
 
 	plugin(t, "reject", remediation.Name, "--yes")
 	operator.AwaitRemediation(v1alpha1.StateRejected)
