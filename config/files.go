@@ -3,7 +3,7 @@ package config
 
 import "embed"
 
-// Files holds the kustomizations, as they lie in this directory.
+// Files holds the kustomizations, laid out as in this directory.
 //
 //go:embed crd/*.yaml default/*.yaml grant/*.yaml manager/*.yaml rbac/*.yaml
 //go:embed monitoring/*.yaml monitoring/console olm/console.yaml

@@ -12,8 +12,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// decisionReconciler removes the record of a decision that has been overtaken, as by a plain patch of
-// spec.approval. Such a record counts for nothing, but a reader of the YAML would believe its name.
+// decisionReconciler removes spec.decision once the spec has changed again, as with a plain patch of
+// spec.approval. ownerfix ignores such a record, but a reader of the YAML would credit the wrong person.
 type decisionReconciler struct {
 	reconciler
 }

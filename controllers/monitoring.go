@@ -22,14 +22,14 @@ import (
 )
 
 const (
-	// restoreMonitoringEvery stands in for watches on two objects.
+	// restoreMonitoringEvery is how often both objects are applied again. That costs less than watching their kinds.
 	restoreMonitoringEvery = 30 * time.Minute
 	lookForTokenEvery      = 2 * time.Second
 )
 
 // monitoringReconciler keeps the ServiceMonitor and the PrometheusRule, where their kinds are served.
-// No manifest can: it would fail on a cluster without them, and a bundle does not know the namespace,
-// which is part of the certificate's name.
+// They cannot be shipped as manifests: those would fail on a cluster without the kinds, and a bundle does not know
+// the namespace, which is part of the certificate's name.
 type monitoringReconciler struct {
 	reconciler
 }
@@ -57,8 +57,8 @@ func setupMonitoring(mgr manager.Manager, shared reconciler) error {
 }
 
 // isTokenMissing reports whether Prometheus lacks the Secret that it scrapes with. The controller may read
-// no Secret, so its pod mounts one harmless key of that one. Without that volume nothing can be known, and
-// the token is taken to be there.
+// no Secret, so its pod mounts one harmless key of that one. Without that volume the controller cannot tell,
+// and assumes that the token exists.
 func (r *monitoringReconciler) isTokenMissing() bool {
 	_, volumeErr := os.Stat(r.options.ScrapeSecret)
 	_, keyErr := os.Stat(filepath.Join(r.options.ScrapeSecret, corev1.ServiceAccountNamespaceKey))
@@ -96,8 +96,10 @@ func (r *monitoringReconciler) Reconcile(ctx context.Context, _ reconcile.Reques
 		if err := r.client.SubResource("status").Get(ctx, service, service); err != nil {
 			return reconcile.Result{}, fmt.Errorf("reading the metrics Service: %w", err)
 		}
-		object.SetOwnerReferences([]metav1.OwnerReference{{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID}})
-		if err := r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("ownerfix"), client.ForceOwnership); err != nil {
+		owner := metav1.OwnerReference{APIVersion: "v1", Kind: "Service", Name: service.Name, UID: service.UID}
+		object.SetOwnerReferences([]metav1.OwnerReference{owner})
+		if err := r.client.Apply(ctx, client.ApplyConfigurationFromUnstructured(object),
+			client.FieldOwner("ownerfix"), client.ForceOwnership); err != nil {
 			errs = append(errs, fmt.Errorf("applying the %s: %w", object.GetKind(), err))
 		}
 	}

@@ -107,13 +107,20 @@ spec:
         - urn:alm:descriptor:com.tectonic.ui:select:Propose
         - urn:alm:descriptor:com.tectonic.ui:select:Apply
         - urn:alm:descriptor:com.tectonic.ui:select:Ignore
-      - description: Namespace makes one grant in each denial's namespace. Account
+      - description: Namespace makes one grant in each refusal's namespace. Account
           makes one wherever the account already writes the owner.
         displayName: Scope of a grant
         path: scope
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:select:Namespace
         - urn:alm:descriptor:com.tectonic.ui:select:Account
+      - description: IfStuck restarts an operator that has its permission but has
+          not retried. Run oc ownerfix setup --restart first.
+        displayName: Restart
+        path: restart
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Never
+        - urn:alm:descriptor:com.tectonic.ui:select:IfStuck
       - description: Where pull requests go. The credentials are in the Secret ownerfix-git.
         displayName: Git
         path: git
@@ -139,13 +146,14 @@ spec:
         path: git.path
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:text
-      - description: Another mode for some accounts. The first rule that matches wins.
+      - description: Another mode or restart for some accounts. The first rule that
+          matches wins.
         displayName: Exceptions
         path: rules
         x-descriptors:
         - urn:alm:descriptor:com.tectonic.ui:advanced
       statusDescriptors:
-      - description: What stands in the policy's way.
+      - description: Whether the policy, granting, Git and the witness work.
         displayName: Conditions
         path: conditions
         x-descriptors:
@@ -167,8 +175,8 @@ spec:
       kind: Remediation
       name: remediations.ownerfix.io
       specDescriptors:
-      - description: Approved grants it, and Rejected vetoes it. Left empty, the policy
-          decides.
+      - description: Approved grants it, and Rejected prevents or removes the grant.
+          Left empty, the policy decides.
         displayName: Approval
         path: approval
         x-descriptors:
@@ -285,7 +293,7 @@ spec:
     Download the `oc ownerfix` plugin from the console's Command Line Tools page, and as a cluster-admin run:
 
         oc ownerfix setup     # adds the permission to grant, the admission policy that confines it, and monitoring
-        oc ownerfix status    # lists each blocked operator, and the command that fixes it
+        oc ownerfix status    # lists each blocked operator, and the command to run next
 
     To have ownerfix grant unasked, create the RemediationPolicy named `cluster` with the mode `Apply`. It then grants only
     what adds no power, and never to the platform's own accounts.

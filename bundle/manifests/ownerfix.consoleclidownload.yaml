@@ -4,7 +4,7 @@ metadata:
   name: ownerfix
 spec:
   description: |
-    The ownerfix plugin finishes the install, shows which operators are blocked, and approves their fixes.
+    The ownerfix plugin finishes the install, shows which operators are blocked, and approves their permissions.
     Unpack the archive for your system, and put `kubectl-ownerfix` on your PATH.
   displayName: oc ownerfix
   links:

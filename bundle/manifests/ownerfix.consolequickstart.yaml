@@ -10,7 +10,7 @@ spec:
   conclusion: Grants last until you reject or delete their Remediation. Each one's
     status holds the fix to send to the operator's authors.
   description: Finish the install, see which operators lack a finalizers permission,
-    and approve a fix.
+    and approve one.
   displayName: Fix a blocked operator with ownerfix
   durationMinutes: 5
   introduction: |
@@ -35,7 +35,7 @@ spec:
         no operator, none is blocked.
       instructions: Run `oc get remediations.ownerfix.io`{{copy}}. Is the state Granted
         or Recovered?
-    title: Approve a fix
+    title: Approve a permission
   - description: |
       This is optional. In Apply mode ownerfix grants unasked what adds no power. All else still waits for you.
 

@@ -29,10 +29,11 @@ spec:
     message: spec.decision.by must be your own user name
     messageExpression: "'spec.decision.by must be your own user name, ' + request.userInfo.username"
     reason: Forbidden
-  # A record for a later generation would come to stand for someone else's change.
+  # A record for a later generation would put this user's name on someone else's change.
   - expression: >-
       !variables.newRecord || (variables.approval != '' && object.spec.decision.generation == object.metadata.generation)
-    message: spec.decision needs spec.approval, and the generation that this change produces; use oc ownerfix approve or reject
+    message: >-
+      spec.decision needs spec.approval, and the generation that this change produces; use oc ownerfix approve or reject
   auditAnnotations:
   - key: decision
     valueExpression: >-

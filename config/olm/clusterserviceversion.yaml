@@ -5,7 +5,9 @@ metadata:
   annotations:
     capabilities: Basic Install
     categories: Security,Monitoring
-    description: Finds the operators that fail with "cannot set blockOwnerDeletion", and grants or proposes the one permission that each lacks.
+    description: >-
+      Finds the operators that fail with "cannot set blockOwnerDeletion", and grants or proposes the one permission
+      that each lacks.
     operatorframework.io/suggested-namespace: ownerfix-system
     features.operators.openshift.io/proxy-aware: "true"
     features.operators.openshift.io/tls-profiles: "true"
@@ -40,7 +42,7 @@ spec:
     Download the `oc ownerfix` plugin from the console's Command Line Tools page, and as a cluster-admin run:
 
         oc ownerfix setup     # adds the permission to grant, the admission policy that confines it, and monitoring
-        oc ownerfix status    # lists each blocked operator, and the command that fixes it
+        oc ownerfix status    # lists each blocked operator, and the command to run next
 
     To have ownerfix grant unasked, create the RemediationPolicy named `cluster` with the mode `Apply`. It then grants only
     what adds no power, and never to the platform's own accounts.
@@ -65,19 +67,39 @@ spec:
       specDescriptors:
       - path: mode
         displayName: Mode
-        description: Propose writes no RBAC unless a person approves. Apply grants what adds no power. Ignore reads and records nothing.
-        x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:select:Propose", "urn:alm:descriptor:com.tectonic.ui:select:Apply", "urn:alm:descriptor:com.tectonic.ui:select:Ignore"]
+        description: >-
+          Propose writes no RBAC unless a person approves. Apply grants what adds no power. Ignore reads and records
+          nothing.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Propose
+        - urn:alm:descriptor:com.tectonic.ui:select:Apply
+        - urn:alm:descriptor:com.tectonic.ui:select:Ignore
       - path: scope
         displayName: Scope of a grant
-        description: Namespace makes one grant in each denial's namespace. Account makes one wherever the account already writes the owner.
-        x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:select:Namespace", "urn:alm:descriptor:com.tectonic.ui:select:Account"]
+        description: >-
+          Namespace makes one grant in each refusal's namespace. Account makes one wherever the account already writes
+          the owner.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Namespace
+        - urn:alm:descriptor:com.tectonic.ui:select:Account
+      - path: restart
+        displayName: Restart
+        description: >-
+          IfStuck restarts an operator that has its permission but has not retried. Run oc ownerfix setup --restart
+          first.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Never
+        - urn:alm:descriptor:com.tectonic.ui:select:IfStuck
       - path: git
         displayName: Git
         description: Where pull requests go. The credentials are in the Secret ownerfix-git.
       - path: git.provider
         displayName: Provider
         description: The kind of server. Forgejo is Gitea.
-        x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:select:GitHub", "urn:alm:descriptor:com.tectonic.ui:select:GitLab", "urn:alm:descriptor:com.tectonic.ui:select:Gitea"]
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:GitHub
+        - urn:alm:descriptor:com.tectonic.ui:select:GitLab
+        - urn:alm:descriptor:com.tectonic.ui:select:Gitea
       - path: git.url
         displayName: Repository URL
         description: The URL from which it is cloned, without credentials.
@@ -92,12 +114,12 @@ spec:
         x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:text"]
       - path: rules
         displayName: Exceptions
-        description: Another mode for some accounts. The first rule that matches wins.
+        description: Another mode or restart for some accounts. The first rule that matches wins.
         x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:advanced"]
       statusDescriptors:
       - path: conditions
         displayName: Conditions
-        description: What stands in the policy's way.
+        description: Whether the policy, granting, Git and the witness work.
         x-descriptors: ["urn:alm:descriptor:io.kubernetes.conditions"]
       - path: cluster.name
         displayName: Cluster
@@ -111,12 +133,15 @@ spec:
       kind: Remediation
       version: v1alpha1
       displayName: Remediation
-      description: One permission that one ServiceAccount lacks. ownerfix writes these, and an admin approves or rejects them.
+      description: >-
+        One permission that one ServiceAccount lacks. ownerfix writes these, and an admin approves or rejects them.
       specDescriptors:
       - path: approval
         displayName: Approval
-        description: Approved grants it, and Rejected vetoes it. Left empty, the policy decides.
-        x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:select:Approved", "urn:alm:descriptor:com.tectonic.ui:select:Rejected"]
+        description: Approved grants it, and Rejected prevents or removes the grant. Left empty, the policy decides.
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:Approved
+        - urn:alm:descriptor:com.tectonic.ui:select:Rejected
       - path: serviceAccount.namespace
         displayName: Account's namespace
         description: Where the operator runs.
@@ -132,7 +157,9 @@ spec:
       - path: permission.verb
         displayName: Verb
         description: update for an owner's finalizers, or delete for named children.
-        x-descriptors: ["urn:alm:descriptor:com.tectonic.ui:select:update", "urn:alm:descriptor:com.tectonic.ui:select:delete"]
+        x-descriptors:
+        - urn:alm:descriptor:com.tectonic.ui:select:update
+        - urn:alm:descriptor:com.tectonic.ui:select:delete
       - path: permission.group
         displayName: API group
         description: Left empty, it is the core group.
@@ -174,7 +201,8 @@ spec:
       kind: Denial
       version: v1alpha1
       displayName: Denial
-      description: A refused write, with the evidence for its owner. ownerfix writes these; there is no need to create one.
+      description: >-
+        A refused write, with the evidence for its owner. ownerfix writes these; there is no need to create one.
       specDescriptors:
       - path: variant
         displayName: Refusal

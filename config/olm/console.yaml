@@ -6,7 +6,7 @@ metadata:
 spec:
   displayName: oc ownerfix
   description: |
-    The ownerfix plugin finishes the install, shows which operators are blocked, and approves their fixes.
+    The ownerfix plugin finishes the install, shows which operators are blocked, and approves their permissions.
     Unpack the archive for your system, and put `kubectl-ownerfix` on your PATH.
   links:
   - text: Download the plugin for Linux, macOS or Windows
@@ -18,7 +18,7 @@ metadata:
   name: ownerfix
 spec:
   displayName: Fix a blocked operator with ownerfix
-  description: Finish the install, see which operators lack a finalizers permission, and approve a fix.
+  description: Finish the install, see which operators lack a finalizers permission, and approve one.
   durationMinutes: 5
   prerequisites:
   - You are a cluster-admin, and logged in with oc.
@@ -35,7 +35,7 @@ spec:
     review:
       instructions: Run `oc ownerfix status`{{copy}}. Does it say that granting is allowed?
       failedTaskHelp: Read the error that setup printed. It can be run again.
-  - title: Approve a fix
+  - title: Approve a permission
     description: |
       1. Run `oc ownerfix status`{{copy}}. It lists each blocked operator, what it lacks, and whether that adds power.
       1. Run the command after **Next**. It shows the evidence, and asks.
@@ -48,7 +48,9 @@ spec:
 
       1. [Create the RemediationPolicy](/k8s/cluster/ownerfix.io~v1alpha1~RemediationPolicy/~new), or edit the one named cluster.
       1. In the YAML editor's **Samples**, choose **Grant what adds no power**, and save.
-  conclusion: Grants last until you reject or delete their Remediation. Each one's status holds the fix to send to the operator's authors.
+  conclusion: >-
+    Grants last until you reject or delete their Remediation. Each one's status holds the fix to send to the operator's
+    authors.
 ---
 apiVersion: console.openshift.io/v1
 kind: ConsoleYAMLSample
@@ -92,7 +94,8 @@ metadata:
 spec:
   targetResource: {apiVersion: ownerfix.io/v1alpha1, kind: RemediationPolicy}
   title: Open pull requests
-  description: Each missing permission becomes a pull request. The token goes in the Secret ownerfix-git, under the key token.
+  description: >-
+    Each missing permission becomes a pull request. The token goes in the Secret ownerfix-git, under the key token.
   yaml: |
     apiVersion: ownerfix.io/v1alpha1
     kind: RemediationPolicy

@@ -24,9 +24,11 @@ spec:
   - message: the witness's set-up may change only the webhook's path and CA bundle
     expression: >-
       size(object.webhooks) == 1 && size(variables.after) == size(variables.before) &&
-      variables.after.all(key, key == 'clientConfig' || key in variables.before && variables.after[key] == variables.before[key]) &&
+      variables.after.all(key,
+        key == 'clientConfig' || key in variables.before && variables.after[key] == variables.before[key]) &&
       has(variables.after.clientConfig.service) &&
-      ['namespace', 'name', 'port'].all(key, variables.after.clientConfig.service[key] == variables.before.clientConfig.service[key])
+      ['namespace', 'name', 'port'].all(key,
+        variables.after.clientConfig.service[key] == variables.before.clientConfig.service[key])
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -23,7 +23,7 @@ webhooks:
 - name: witness.ownerfix.io
   admissionReviewVersions: [v1]
   failurePolicy: Ignore
-  # A write that is held for its grant is let go within this.
+  # A write that is held for its grant is released within this time.
   timeoutSeconds: 2
   sideEffects: NoneOnDryRun
   # The set-up Job adds the path, which is a secret, and outside OpenShift the CA bundle.

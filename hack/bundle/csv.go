@@ -20,13 +20,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// describe returns the ClusterServiceVersion with all that a person reads.
-func describe(r release) (*olm.ClusterServiceVersion, error) {
+// newCSV returns the ClusterServiceVersion without its install strategy.
+func newCSV(r release) (*olm.ClusterServiceVersion, error) {
 	base, baseErr := os.ReadFile(filepath.Join(source, "clusterserviceversion.yaml"))
 	examplesText, examplesErr := os.ReadFile(filepath.Join(source, "examples.yaml"))
 	icon, iconErr := os.ReadFile(filepath.Join(source, "icon.svg"))
 	csv, examples := &olm.ClusterServiceVersion{}, []json.RawMessage{}
-	if err := errors.Join(baseErr, examplesErr, iconErr, yaml.UnmarshalStrict(base, csv), yaml.Unmarshal(examplesText, &examples)); err != nil {
+	if err := errors.Join(baseErr, examplesErr, iconErr, yaml.UnmarshalStrict(base, csv),
+		yaml.Unmarshal(examplesText, &examples)); err != nil {
 		return nil, err
 	}
 	allExamples, err := json.MarshalIndent(examples, "", "  ")
@@ -54,10 +55,12 @@ func describe(r release) (*olm.ClusterServiceVersion, error) {
 	return csv, nil
 }
 
-// absorb moves the Deployment, the accounts and their cluster-wide rights into the install strategy,
+// fillInstallStrategy moves the Deployment, the accounts and their cluster-wide rights into the install strategy,
 // and returns the other objects. Roles stay manifests: OLM would promote them to ClusterRoles. So do
 // the ClusterRoles that are for an admin to bind.
-func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image string) (rest []*resource.Resource, err error) {
+func fillInstallStrategy(
+	csv *olm.ClusterServiceVersion, objects []*resource.Resource, image string,
+) (rest []*resource.Resource, err error) {
 	install := &csv.Spec.InstallStrategy.StrategySpec
 	csv.Spec.InstallStrategy.StrategyName = olm.InstallStrategyNameDeployment
 	rules := map[string][]rbacv1.PolicyRule{}
@@ -75,7 +78,8 @@ func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image 
 			for i := range deployment.Spec.Template.Spec.Containers {
 				deployment.Spec.Template.Spec.Containers[i].Image = image
 			}
-			install.DeploymentSpecs = append(install.DeploymentSpecs, olm.StrategyDeploymentSpec{Name: deployment.Name, Label: deployment.Labels, Spec: deployment.Spec})
+			install.DeploymentSpecs = append(install.DeploymentSpecs,
+				olm.StrategyDeploymentSpec{Name: deployment.Name, Label: deployment.Labels, Spec: deployment.Spec})
 		default:
 			rest = append(rest, object)
 		}
@@ -88,14 +92,17 @@ func absorb(csv *olm.ClusterServiceVersion, objects []*resource.Resource, image 
 			return object.GetKind() == "ClusterRole" && object.GetName() == binding.RoleRef.Name
 		})
 		for _, subject := range binding.Subjects {
-			install.ClusterPermissions = append(install.ClusterPermissions, olm.StrategyDeploymentPermissions{ServiceAccountName: subject.Name, Rules: rules[binding.RoleRef.Name]})
+			install.ClusterPermissions = append(install.ClusterPermissions,
+				olm.StrategyDeploymentPermissions{ServiceAccountName: subject.Name, Rules: rules[binding.RoleRef.Name]})
 		}
 	}
 	return rest, err
 }
 
 // decode adds any error to *failure.
-func decode[T rbacv1.ClusterRole | rbacv1.ClusterRoleBinding | appsv1.Deployment](object *resource.Resource, failure *error) (typed T) {
+func decode[T rbacv1.ClusterRole | rbacv1.ClusterRoleBinding | appsv1.Deployment](
+	object *resource.Resource, failure *error,
+) (typed T) {
 	text, err := object.AsYAML()
 	if err := errors.Join(err, yaml.UnmarshalStrict(text, &typed)); err != nil {
 		*failure = errors.Join(*failure, fmt.Errorf("%s %s: %w", object.GetKind(), object.GetName(), err))

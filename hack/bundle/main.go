@@ -53,7 +53,8 @@ func main() {
 	flag.StringVar(&r.bundleImage, "bundle-image", "", "The bundle's own image, for the catalog template.")
 	flag.StringVar(&r.repository, "repository", "", "The URL of the source.")
 	flag.StringVar(&r.createdAt, "created-at", "", "The time of the release, in RFC 3339.")
-	flag.BoolVar(&r.console, "console", true, "Add the objects for OpenShift's console. OLM then needs a cluster that has one.")
+	flag.BoolVar(&r.console, "console", true,
+		"Add the objects for OpenShift's console. OLM then needs a cluster that has one.")
 	output := flag.String("output", "bundle", "The directory to write.")
 	flag.Parse()
 	if err := run(r, *output); err != nil {
@@ -88,11 +89,11 @@ func render(r release) (map[string][]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	csv, err := describe(r)
+	csv, err := newCSV(r)
 	if err != nil {
 		return nil, err
 	}
-	rest, err := absorb(csv, built.Resources(), r.image)
+	rest, err := fillInstallStrategy(csv, built.Resources(), r.image)
 	if err != nil {
 		return nil, err
 	}
@@ -122,7 +123,8 @@ func render(r release) (map[string][]byte, error) {
 		"com.redhat.openshift.versions":                            openShiftVersions,
 	}
 	files["Dockerfile"] = dockerfile(annotations)
-	files["catalog-template.yaml"] = fmt.Appendf(nil, catalogTemplate, packageName, channel, csv.Spec.Icon[0].Data, csv.Name, r.bundleImage)
+	files["catalog-template.yaml"] = fmt.Appendf(nil, catalogTemplate, packageName, channel,
+		csv.Spec.Icon[0].Data, csv.Name, r.bundleImage)
 	files["metadata/annotations.yaml"], err = yaml.Marshal(map[string]map[string]string{"annotations": annotations})
 	return files, err
 }

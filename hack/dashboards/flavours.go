@@ -13,11 +13,14 @@ func grafana(rows []row) object {
 	var panels []object
 	for i, r := range rows {
 		x, y := 0, i*(height+1)
-		panels = append(panels, object{"id": len(panels) + 1, "type": "row", "title": r.Title, "gridPos": object{"x": 0, "y": y, "w": 24, "h": 1}})
+		panels = append(panels, object{
+			"id": len(panels) + 1, "type": "row", "title": r.Title, "gridPos": object{"x": 0, "y": y, "w": 24, "h": 1},
+		})
 		for _, p := range r.Panels {
 			width := 2 * r.width(p)
 			drawn := object{
-				"id": len(panels) + 1, "type": grafanaTypes[p.Kind], "title": p.Title, "targets": p.targets(inCluster(p.Query)),
+				"id": len(panels) + 1, "type": grafanaTypes[p.Kind], "title": p.Title,
+				"targets":     p.targets(inCluster(p.Query)),
 				"datasource":  object{"type": "prometheus", "uid": "${datasource}"},
 				"gridPos":     object{"x": x, "y": y + 1, "w": width, "h": height},
 				"fieldConfig": object{"defaults": object{"unit": p.unit(), "min": 0}},
@@ -92,7 +95,8 @@ func consoleColumns(p panel) (styles []object) {
 		styles = append(styles, object{"pattern": column, "alias": column, "type": "string"})
 	}
 	if p.Value != "" {
-		styles = append(styles, object{"pattern": "Value #A", "alias": p.Value, "type": "number", "unit": p.unit(), "decimals": 0})
+		styles = append(styles,
+			object{"pattern": "Value #A", "alias": p.Value, "type": "number", "unit": p.unit(), "decimals": 0})
 	}
 	return styles
 }

@@ -62,7 +62,7 @@ func write(flavour string, dashboard object) error {
 	return os.WriteFile(dir+flavour+"/ownerfix.json", append(text, '\n'), 0o644)
 }
 
-// width shares out a row of twelve: a stat takes half as much as any other panel.
+// width divides a row of twelve columns: a stat takes half as much as any other panel.
 func (r row) width(p panel) int {
 	weight := func(p panel) int {
 		if p.Kind == "stat" {

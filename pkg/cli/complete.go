@@ -9,17 +9,21 @@ import (
 )
 
 // completeName offers the Remediations that lack this decision and, to approve, the ambiguous Denials.
-func (c *decideCommand) completeName(command *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (c *decideCommand) completeName(
+	command *cobra.Command, _ []string, _ string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var remediations v1alpha1.RemediationList
 	var denials v1alpha1.DenialList
 	desk, err := c.desk()
-	if err != nil || desk.Client.List(command.Context(), &remediations) != nil || desk.Client.List(command.Context(), &denials) != nil {
+	if err != nil || desk.Client.List(command.Context(), &remediations) != nil ||
+		desk.Client.List(command.Context(), &denials) != nil {
 		return nil, cobra.ShellCompDirectiveError
 	}
 	var names []cobra.Completion
 	for _, r := range remediations.Items {
 		if r.Spec.Approval != c.decision {
-			names = append(names, cobra.CompletionWithDesc(r.Name, r.Spec.ServiceAccount.String()+": "+describePermission(r.Spec)))
+			names = append(names,
+				cobra.CompletionWithDesc(r.Name, r.Spec.ServiceAccount.String()+": "+describePermission(r.Spec)))
 		}
 	}
 	for _, d := range denials.Items {
@@ -31,7 +35,9 @@ func (c *decideCommand) completeName(command *cobra.Command, _ []string, _ strin
 }
 
 // completeOwner offers the candidates of the Denial that has been named.
-func (c *decideCommand) completeOwner(command *cobra.Command, arguments []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
+func (c *decideCommand) completeOwner(
+	command *cobra.Command, arguments []string, _ string,
+) ([]cobra.Completion, cobra.ShellCompDirective) {
 	desk, err := c.desk()
 	if err != nil || len(arguments) == 0 {
 		return nil, cobra.ShellCompDirectiveError

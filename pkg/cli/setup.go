@@ -33,8 +33,10 @@ func (p *plugin) setupCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.StringVar(&c.request.Image, "image", "", "Install or upgrade the controller too, with this image")
-	flags.BoolVar(&c.request.Witness, "witness", false, "Turn on the witness, the webhook that sees each write before it is refused")
-	flags.BoolVar(&c.request.Restart, "restart", false, "Let the controller evict pods everywhere, as spec.restart: IfStuck needs")
+	flags.BoolVar(&c.request.Witness, "witness", false,
+		"Turn on the witness, the webhook that sees each write before it is refused")
+	flags.BoolVar(&c.request.Restart, "restart", false,
+		"Let the controller evict pods everywhere, as spec.restart: IfStuck needs")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "Change nothing; with -o yaml or json, print the manifests")
 	bindYes(command, &c.yes)
 	c.format.bind(command)
@@ -99,7 +101,8 @@ func (p *plugin) printSteps(steps []setup.Step) {
 }
 
 func (c *setupCommand) printPowers(parts setup.Parts) {
-	fmt.Fprintln(c.prose, "The controller can then write RBAC. The fence confines that to update on a resource's finalizers.")
+	fmt.Fprintln(c.prose,
+		"The controller can then write RBAC. The fence confines that to update on a resource's finalizers.")
 	if parts.Witness {
 		fmt.Fprintln(c.prose, "The witness is a mutating webhook, so the controller sees the writes that may be refused.")
 	}

@@ -34,7 +34,7 @@ func bindYes(command *cobra.Command, yes *bool) {
 	command.Flags().BoolVarP(yes, "yes", "y", false, "Do not ask")
 }
 
-// confirm asks, unless --yes was given. It takes anything but a yes, the end of the input included, for a no.
+// confirm asks, unless --yes was given. Any answer but yes declines, and so does the end of the input.
 func (p *plugin) confirm(question string, yes bool) error {
 	if yes {
 		return nil

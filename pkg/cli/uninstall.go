@@ -24,7 +24,8 @@ func (p *plugin) uninstallCommand() *cobra.Command {
 		Args:    cobra.NoArgs,
 		RunE:    func(command *cobra.Command, _ []string) error { return c.run(command.Context()) },
 	}
-	command.Flags().BoolVar(&c.keepGrants, "keep-grants", false, "Copy each grant to a role and binding of your own, which stay")
+	command.Flags().BoolVar(&c.keepGrants, "keep-grants", false,
+		"Copy each grant to a role and binding of your own, which stay")
 	command.Flags().BoolVar(&c.dryRun, "dry-run", false, "Change nothing")
 	bindYes(command, &c.yes)
 	return command
@@ -49,12 +50,15 @@ func (c *uninstallCommand) run(ctx context.Context) error {
 	}
 	fmt.Fprintln(c.prose, "This will:")
 	c.printSteps(removal.Steps)
-	fmt.Fprintln(c.prose, "Every Denial and Remediation goes, with the decisions on it, and so does all that a deleted namespace holds.")
+	fmt.Fprintln(c.prose,
+		"Every Denial, Remediation and decision is deleted, and so is all that a deleted namespace holds.")
 	for _, shared := range removal.Shared {
 		fmt.Fprintf(c.prose, "The namespace %s stays, since it may hold more than ownerfix.\n", shared)
 	}
 	if removal.Grants > 0 && !c.keepGrants {
-		fmt.Fprintf(c.prose, "Grants withdrawn: %d. Their operators will be refused again, unless you add --keep-grants.\n", removal.Grants)
+		fmt.Fprintf(c.prose,
+			"Grants withdrawn: %d. Their operators will be refused again, unless you add --keep-grants.\n",
+			removal.Grants)
 	}
 	if c.dryRun {
 		return nil

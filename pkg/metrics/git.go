@@ -12,7 +12,8 @@ var (
 		"Pull requests of the stored Remediations by state: Pending, Open, Merged, Declined or Withdrawn.", []string{"state"}, nil)
 	notAppliedDesc = prometheus.NewDesc("ownerfix_pull_requests_not_applied",
 		"Merged pull requests that have not reached the cluster in an hour.", nil, nil)
-	gitFailingDesc = prometheus.NewDesc("ownerfix_git_failing", "1 while the policy's GitReady condition is false, else 0.", nil, nil)
+	gitFailingDesc = prometheus.NewDesc("ownerfix_git_failing",
+		"1 while the policy's GitReady condition is false, else 0.", nil, nil)
 )
 
 func collectGit(metrics chan<- prometheus.Metric, remediations []v1alpha1.Remediation, policy *v1alpha1.RemediationPolicy) {

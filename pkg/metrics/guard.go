@@ -17,7 +17,7 @@ import (
 // controller-runtime's own filter does the same, but links in k8s.io/apiserver with CEL and gRPC,
 // whose code alone would take the manager past its memory target.
 func Guard(config *rest.Config, httpClient *http.Client) (server.Filter, error) {
-	// Strangers can reach the port, and must not be able to flood the API server through it.
+	// Unauthenticated callers can reach the port, and must not be able to flood the API server through it.
 	config = rest.CopyConfig(config)
 	config.QPS, config.Burst = 20, 100
 	clientset, err := kubernetes.NewForConfigAndClient(config, httpClient)
@@ -58,7 +58,8 @@ func admit(clientset kubernetes.Interface, r *http.Request) (int, error) {
 	for key, value := range user.Extra {
 		question.Extra[key] = authorizationv1.ExtraValue(value)
 	}
-	answer, err := clientset.AuthorizationV1().SubjectAccessReviews().Create(r.Context(), &authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
+	answer, err := clientset.AuthorizationV1().SubjectAccessReviews().Create(r.Context(),
+		&authorizationv1.SubjectAccessReview{Spec: question}, metav1.CreateOptions{})
 	switch {
 	case err != nil:
 		return http.StatusInternalServerError, err

@@ -15,11 +15,17 @@ import (
 const maxInfoSeries = 500
 
 var (
-	remediationInfoDesc = prometheus.NewDesc("ownerfix_remediation_info", "1 for each Remediation whose operator is still blocked.",
-		[]string{"remediation", "account", "account_namespace", "target_namespace", "group", "resource", "state", "reason"}, nil)
+	remediationInfoDesc = prometheus.NewDesc("ownerfix_remediation_info",
+		"1 for each Remediation whose operator is still blocked.",
+		[]string{
+			"remediation", "account", "account_namespace", "target_namespace", "group", "resource", "state", "reason",
+		}, nil)
 	denialInfoDesc = prometheus.NewDesc("ownerfix_denial_info", "1 for each ambiguous Denial. The resource is the child's.",
-		[]string{"denial", "account", "account_namespace", "target_namespace", "group", "resource", "state", "variant"}, nil)
-	omittedDesc = prometheus.NewDesc("ownerfix_info_omitted", "Objects that need attention but have no info series, for want of room.",
+		[]string{
+			"denial", "account", "account_namespace", "target_namespace", "group", "resource", "state", "variant",
+		}, nil)
+	omittedDesc = prometheus.NewDesc("ownerfix_info_omitted",
+		"Objects that need attention but have no info series, because of the limit.",
 		[]string{"kind"}, nil)
 )
 
@@ -81,7 +87,8 @@ func fairShare(all []infoSeries, limit int) []infoSeries {
 	taken := map[string]int{}
 	for _, series := range all {
 		round := taken[series.tenant]
-		if taken[series.tenant]++; round == len(rounds) {
+		taken[series.tenant]++
+		if round == len(rounds) {
 			rounds = append(rounds, nil)
 		}
 		rounds[round] = append(rounds[round], series)

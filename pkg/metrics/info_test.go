@@ -24,11 +24,16 @@ func TestAFloodLeavesRoomForOtherTenants(t *testing.T) {
 				CreationTimestamp: metav1.NewTime(time.Unix(int64(len(denials)/10), 0)),
 			}
 			remediations = append(remediations, v1alpha1.Remediation{
-				ObjectMeta: meta, Spec: v1alpha1.RemediationSpec{ServiceAccount: v1alpha1.ServiceAccountReference{Namespace: tenant}},
-				Status: v1alpha1.RemediationStatus{State: v1alpha1.StateProposed, Conditions: []metav1.Condition{{Type: "Granted"}}},
+				ObjectMeta: meta, Spec: v1alpha1.RemediationSpec{
+					ServiceAccount: v1alpha1.ServiceAccountReference{Namespace: tenant},
+				},
+				Status: v1alpha1.RemediationStatus{
+					State: v1alpha1.StateProposed, Conditions: []metav1.Condition{{Type: "Granted"}},
+				},
 			})
 			denials = append(denials, v1alpha1.Denial{
-				ObjectMeta: meta, Spec: v1alpha1.DenialSpec{Namespace: tenant}, Status: v1alpha1.DenialStatus{State: v1alpha1.DenialAmbiguous},
+				ObjectMeta: meta, Spec: v1alpha1.DenialSpec{Namespace: tenant},
+				Status: v1alpha1.DenialStatus{State: v1alpha1.DenialAmbiguous},
 			})
 		}
 	}
@@ -37,14 +42,17 @@ func TestAFloodLeavesRoomForOtherTenants(t *testing.T) {
 	add("quiet", 2)
 
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) { collectInfo(metrics, remediations, denials) }))
+	registry.MustRegister(prometheus.CollectorFunc(func(metrics chan<- prometheus.Metric) {
+		collectInfo(metrics, remediations, denials)
+	}))
 	families, err := registry.Gather()
 	require.NoError(t, err)
 	totals := map[string]float64{}
 	for _, family := range families {
 		for _, metric := range family.Metric {
 			for _, label := range metric.Label {
-				if name := label.GetName(); label.GetValue() != "" && (name == "account_namespace" || name == "target_namespace" || name == "kind") {
+				if name := label.GetName(); label.GetValue() != "" &&
+					(name == "account_namespace" || name == "target_namespace" || name == "kind") {
 					totals[family.GetName()+" "+label.GetValue()] += metric.Gauge.GetValue()
 				}
 			}
@@ -57,6 +65,8 @@ func TestAFloodLeavesRoomForOtherTenants(t *testing.T) {
 	}, totals)
 
 	first := fairShare(remediationSeries(remediations), maxInfoSeries)
-	rand.New(rand.NewPCG(1, 2)).Shuffle(len(remediations), func(i, j int) { remediations[i], remediations[j] = remediations[j], remediations[i] })
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(remediations), func(i, j int) {
+		remediations[i], remediations[j] = remediations[j], remediations[i]
+	})
 	assert.Equal(t, first, fairShare(remediationSeries(remediations), maxInfoSeries), "the cache's order does not matter")
 }

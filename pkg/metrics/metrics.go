@@ -16,7 +16,7 @@ type Limit string
 const (
 	// LineLength counts log lines over 1 MiB.
 	LineLength Limit = "line_length"
-	// LogBytes counts the times that a container's log was closed for outrunning its byte budget.
+	// LogBytes counts the times that a container's log was closed for exceeding its byte budget.
 	LogBytes Limit = "log_bytes"
 	// LogRefusals counts a container's refusal lines beyond its budget.
 	LogRefusals Limit = "log_refusals"
@@ -28,11 +28,11 @@ const (
 	Remediations Limit = "remediations"
 )
 
-// Discard is why a refusal is no Denial.
+// Discard is why a refusal does not become a Denial.
 type Discard string
 
 const (
-	// Echo means that the account could not have been refused.
+	// Echo means that the account could not have been refused, so the text only repeats another's refusal.
 	Echo Discard = "echo"
 	// UnknownChild means that the text names no stored resource.
 	UnknownChild Discard = "unknown_child"
@@ -41,7 +41,7 @@ const (
 )
 
 // WithdrawnDeleted and WithdrawnDisproved join the reasons of the Granted condition as the reason
-// for which a grant went.
+// for which a grant was withdrawn.
 const (
 	WithdrawnDeleted   = "Deleted"
 	WithdrawnDisproved = "Disproved"
@@ -66,7 +66,7 @@ var (
 		Name: "ownerfix_grants_total", Help: "Grants made.",
 	}, []string{"reason"})
 
-	// GrantsWithdrawn counts the grants that went.
+	// GrantsWithdrawn counts the grants that were removed.
 	GrantsWithdrawn = factory.NewCounterVec(prometheus.CounterOpts{
 		Name: "ownerfix_grants_withdrawn_total", Help: "Grants removed.",
 	}, []string{"reason"})
@@ -111,14 +111,18 @@ func init() {
 		discarded.WithLabelValues(string(reason))
 	}
 	for _, source := range []v1alpha1.Source{v1alpha1.SourceLog, v1alpha1.SourceEvent, v1alpha1.SourceWitness} {
-		for _, variant := range []v1alpha1.Variant{v1alpha1.VariantFinalizers, v1alpha1.VariantDelete, v1alpha1.VariantUnknownOwnerKind} {
+		for _, variant := range []v1alpha1.Variant{
+			v1alpha1.VariantFinalizers, v1alpha1.VariantDelete, v1alpha1.VariantUnknownOwnerKind,
+		} {
 			Refusals.WithLabelValues(string(source), string(variant))
 		}
 	}
 	for _, reason := range []string{v1alpha1.ReasonAutomatic, v1alpha1.ReasonApproved} {
 		GrantsMade.WithLabelValues(reason)
 	}
-	for _, reason := range []string{WithdrawnDeleted, WithdrawnDisproved, v1alpha1.ReasonRejected, v1alpha1.ReasonCovered, v1alpha1.ReasonNeedsApproval} {
+	for _, reason := range []string{
+		WithdrawnDeleted, WithdrawnDisproved, v1alpha1.ReasonRejected, v1alpha1.ReasonCovered, v1alpha1.ReasonNeedsApproval,
+	} {
 		GrantsWithdrawn.WithLabelValues(reason)
 	}
 	for _, mode := range []string{Followed, Polled} {

@@ -8,7 +8,9 @@ import (
 )
 
 var waitingDesc = prometheus.NewDesc("ownerfix_remediations_waiting",
-	"Remediations whose account still lacks the permission, by what they wait for. Rejected and ignored ones are left out.", []string{"reason"}, nil)
+	"Remediations whose account still lacks the permission, by what they wait for. "+
+		"Rejected and ignored ones are left out.",
+	[]string{"reason"}, nil)
 
 var waitingReasons = []string{
 	v1alpha1.ReasonProposeMode, v1alpha1.ReasonNeedsApproval, v1alpha1.ReasonNeedsAdmin, v1alpha1.ReasonPermissionMissing,

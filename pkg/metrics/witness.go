@@ -15,7 +15,7 @@ type Outcome string
 const (
 	// Refused means that the admission plugin refuses the write.
 	Refused Outcome = "refused"
-	// Repeated means a retry of a write that is being confirmed, or was lately found refused.
+	// Repeated means a retry of a write that is being confirmed, or was recently found to be refused.
 	Repeated Outcome = "repeated"
 	// Passed means that the plugin has no objection, or that it was a dry run.
 	Passed Outcome = "passed"
@@ -29,7 +29,7 @@ const (
 	Malformed Outcome = "malformed"
 )
 
-// HoldOutcome is how the holding of a doomed write ended.
+// HoldOutcome is how a hold ended.
 type HoldOutcome string
 
 const (
@@ -37,7 +37,7 @@ const (
 	HoldPrevented HoldOutcome = "prevented"
 	// HoldNeedless means that the permission was there already.
 	HoldNeedless HoldOutcome = "needless"
-	// HoldTimedOut means that the write was let go without its permission.
+	// HoldTimedOut means that the write was released without its permission.
 	HoldTimedOut HoldOutcome = "timed_out"
 	// HoldNoRoom means that the write was not held, because too many were.
 	HoldNoRoom HoldOutcome = "no_room"
@@ -64,7 +64,8 @@ var (
 	})
 
 	holds = factory.NewCounterVec(prometheus.CounterOpts{
-		Name: "ownerfix_witness_holds_total", Help: "Doomed writes whose fix is automatic, by what came of holding them.",
+		Name: "ownerfix_witness_holds_total",
+		Help: "Writes that would be refused and whose grant is automatic, by the outcome of holding them.",
 	}, []string{"outcome"})
 
 	witnessReady = factory.NewGaugeVec(prometheus.GaugeOpts{
@@ -73,7 +74,8 @@ var (
 
 	// WitnessCertificateExpiry is zero while the witness is off.
 	WitnessCertificateExpiry = factory.NewGauge(prometheus.GaugeOpts{
-		Name: "ownerfix_witness_certificate_expiry_timestamp_seconds", Help: "When the witness's certificate expires; 0 while the witness is off.",
+		Name: "ownerfix_witness_certificate_expiry_timestamp_seconds",
+		Help: "When the witness's certificate expires; 0 while the witness is off.",
 	})
 
 	witnessed = factory.NewCounterVec(prometheus.CounterOpts{

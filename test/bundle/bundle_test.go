@@ -76,10 +76,13 @@ func TestCommunityPipelineRules(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "image/svg+xml", spec.Icon[0].MediaType)
 	assert.Regexp(t, `^<svg `, string(icon))
-	for _, name := range []string{"capabilities", "categories", "containerImage", "createdAt", "repository", "support", "description"} {
+	for _, name := range []string{
+		"capabilities", "categories", "containerImage", "createdAt", "repository", "support", "description",
+	} {
 		assert.NotEmpty(t, bundle.CSV.Annotations[name], name)
 	}
-	for _, feature := range strings.Fields("disconnected fips-compliant proxy-aware tls-profiles token-auth-aws token-auth-azure token-auth-gcp cnf cni csi") {
+	for _, feature := range strings.Fields(
+		"disconnected fips-compliant proxy-aware tls-profiles token-auth-aws token-auth-azure token-auth-gcp cnf cni csi") {
 		assert.Regexp(t, `^(true|false)$`, bundle.CSV.Annotations["features.operators.openshift.io/"+feature], feature)
 	}
 	assert.NotContains(t, bundle.CSV.Annotations, "operatorframework.io/cluster-monitoring")
@@ -110,8 +113,8 @@ func TestSuitsBothOLMsInAnyNamespace(t *testing.T) {
 	for _, object := range bundle.Objects {
 		// OLM takes each of these, and none is the NetworkPolicy that the pipeline refuses.
 		assert.Contains(t, []string{
-			"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "Role", "RoleBinding", "Service", "ConfigMap",
-			"ConsoleCLIDownload", "ConsoleQuickStart", "ConsoleYAMLSample",
+			"ClusterServiceVersion", "CustomResourceDefinition", "ClusterRole", "Role", "RoleBinding",
+			"Service", "ConfigMap", "ConsoleCLIDownload", "ConsoleQuickStart", "ConsoleYAMLSample",
 		}, object.GetKind())
 		assert.Empty(t, object.GetNamespace())
 		subjects, _, _ := unstructured.NestedSlice(object.Object, "subjects")
@@ -148,7 +151,9 @@ func TestDescriptorsMatchTheSchemas(t *testing.T) {
 	bundle := load(t, shipped)
 	require.Len(t, bundle.CSV.Spec.CustomResourceDefinitions.Owned, len(bundle.V1CRDs))
 	for _, owned := range bundle.CSV.Spec.CustomResourceDefinitions.Owned {
-		crd := bundle.V1CRDs[slices.IndexFunc(bundle.V1CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool { return crd.Name == owned.Name })]
+		crd := bundle.V1CRDs[slices.IndexFunc(bundle.V1CRDs, func(crd *apiextensionsv1.CustomResourceDefinition) bool {
+			return crd.Name == owned.Name
+		})]
 		field := func(path string) apiextensionsv1.JSONSchemaProps {
 			schema := *crd.Spec.Versions[0].Schema.OpenAPIV3Schema
 			for name := range strings.SplitSeq(path, ".") {
@@ -180,23 +185,30 @@ func TestDescriptorsMatchTheSchemas(t *testing.T) {
 func TestAPublishersSettingsReachTheBundle(t *testing.T) {
 	dir, image := t.TempDir(), "registry.example.org/acme/ownerfix@sha256:"+strings.Repeat("ab", 32)
 	makeBundle := func(settings ...string) (string, error) {
-		output, err := exec.CommandContext(t.Context(), "make", append([]string{"-C", testenv.Root(), "bundle", "BUNDLE_DIR=" + dir}, settings...)...).CombinedOutput()
+		output, err := exec.CommandContext(t.Context(), "make",
+			append([]string{"-C", testenv.Root(), "bundle", "BUNDLE_DIR=" + dir}, settings...)...).CombinedOutput()
 		return string(output), err
 	}
-	output, err := makeBundle("IMAGE="+image, "BUNDLE_VERSION=1.2.3", "BUNDLE_IMAGE=registry.example.org/acme/bundle:v1.2.3",
+	output, err := makeBundle("IMAGE="+image, "BUNDLE_VERSION=1.2.3",
+		"BUNDLE_IMAGE=registry.example.org/acme/bundle:v1.2.3",
 		"REPOSITORY=https://git.example.org/acme/ownerfix", "MAINTAINER=Acme's platform team <platform@example.org>")
 	require.NoError(t, err, output)
 
 	bundle := load(t, dir)
 	validate(t, bundle)
 	assert.Equal(t, "ownerfix.v1.2.3", bundle.CSV.Name)
-	assert.Equal(t, []olm.Maintainer{{Name: "Acme's platform team", Email: "platform@example.org"}}, bundle.CSV.Spec.Maintainers)
-	assert.Equal(t, image, bundle.CSV.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec.Template.Spec.Containers[0].Image)
+	assert.Equal(t, []olm.Maintainer{{Name: "Acme's platform team", Email: "platform@example.org"}},
+		bundle.CSV.Spec.Maintainers)
+	assert.Equal(t,
+		image, bundle.CSV.Spec.InstallStrategy.StrategySpec.DeploymentSpecs[0].Spec.Template.Spec.Containers[0].Image)
 	assert.Equal(t, "true", bundle.CSV.Annotations["features.operators.openshift.io/disconnected"])
-	assert.NotRegexp(t, `localhost|ownerfix\.example|github\.com`, read(t, dir, "manifests/ownerfix.clusterserviceversion.yaml"))
-	assert.Regexp(t, `(?s)name: ownerfix.v1.2.3\n.*image: "registry.example.org/acme/bundle:v1.2.3"`, read(t, dir, "catalog-template.yaml"))
+	assert.NotRegexp(t, `localhost|ownerfix\.example|github\.com`,
+		read(t, dir, "manifests/ownerfix.clusterserviceversion.yaml"))
+	assert.Regexp(t, `(?s)name: ownerfix.v1.2.3\n.*image: "registry.example.org/acme/bundle:v1.2.3"`,
+		read(t, dir, "catalog-template.yaml"))
 
-	assert.Contains(t, read(t, dir, "manifests/ownerfix.consoleclidownload.yaml"), "href: https://git.example.org/acme/ownerfix/releases")
+	assert.Contains(t, read(t, dir, "manifests/ownerfix.consoleclidownload.yaml"),
+		"href: https://git.example.org/acme/ownerfix/releases")
 
 	output, err = makeBundle("CONSOLE=false")
 	require.NoError(t, err, output)

@@ -1,4 +1,4 @@
-// Package bundle installs the bundle for other tests, and holds it to the community catalog's rules.
+// Package bundle installs the bundle for other tests, and checks it against the community catalog's rules.
 package bundle
 
 import (
@@ -28,7 +28,9 @@ func Install(ctx context.Context, c client.Client, namespace, image string) (*ma
 	objects := []client.Object{&unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "operators.coreos.com/v1alpha1", "kind": "Subscription",
 		"metadata": map[string]any{"namespace": namespace, "name": "from-the-catalog"},
-		"spec":     map[string]any{"name": bundle.Package, "source": "community-operators", "sourceNamespace": "openshift-marketplace"},
+		"spec": map[string]any{
+			"name": bundle.Package, "source": "community-operators", "sourceNamespace": "openshift-marketplace",
+		},
 	}}}
 	for _, object := range bundle.Objects {
 		object.SetNamespace(namespace)
@@ -36,7 +38,8 @@ func Install(ctx context.Context, c client.Client, namespace, image string) (*ma
 	}
 	for _, owned := range bundle.CSV.Spec.CustomResourceDefinitions.Owned {
 		objects = append(objects, &rbacv1.ClusterRole{
-			ObjectMeta: metav1.ObjectMeta{Name: owned.Name + "-" + owned.Version + "-edit"}, Rules: testenv.Rules(testenv.Write, owned.Name),
+			ObjectMeta: metav1.ObjectMeta{Name: owned.Name + "-" + owned.Version + "-edit"},
+			Rules:      testenv.Rules(testenv.Write, owned.Name),
 		})
 	}
 	strategy := bundle.CSV.Spec.InstallStrategy.StrategySpec
@@ -49,8 +52,10 @@ func Install(ctx context.Context, c client.Client, namespace, image string) (*ma
 		deployment.Spec.Template.Annotations = bundle.CSV.Annotations
 		deployment.Spec.Template.Spec.Containers[0].Image = image
 		objects = append(objects, &appsv1.Deployment{
-			ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: deployment.Name, Labels: map[string]string{"olm.owner": bundle.CSV.Name}},
-			Spec:       deployment.Spec,
+			ObjectMeta: metav1.ObjectMeta{
+				Namespace: namespace, Name: deployment.Name, Labels: map[string]string{"olm.owner": bundle.CSV.Name},
+			},
+			Spec: deployment.Spec,
 		})
 	}
 	return bundle, testenv.Create(ctx, c, objects...)
