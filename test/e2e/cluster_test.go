@@ -28,7 +28,7 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-// cluster is one test's hold on the cluster that KUBECONFIG names.
+// cluster is one test's connection to the cluster that KUBECONFIG names.
 type cluster struct {
 	client.Client
 	t *testing.T
@@ -68,9 +68,10 @@ func (c cluster) install(kustomization string) {
 	c.t.Cleanup(func() {
 		if c.t.Failed() {
 			c.t.Log(c.kubectl("", "get", "ownerfix", "-o", "yaml"))
-			c.t.Log(c.kubectl("", "logs", "-n", testenv.Controller.Namespace, "-l", "app.kubernetes.io/name=ownerfix", "--tail=100"))
+			c.t.Log(c.kubectl("", "logs", "-n", testenv.Controller.Namespace, "-l",
+				"app.kubernetes.io/name=ownerfix", "--tail=100"))
 		}
-		c.kubectl("", "delete", "remediations", "--all")
+		c.kubectl("", "delete", "remediations.ownerfix.io", "--all")
 		c.kubectl(manifests, "delete", "--ignore-not-found", "-f", "-")
 	})
 	c.kubectl("", "rollout", "status", "-n", testenv.Controller.Namespace, "deployment/ownerfix-controller", "--timeout=3m")
@@ -105,16 +106,20 @@ func (c cluster) runOperator(namespace string, rules []rbacv1.PolicyRule, args .
 	require.NoError(c.t, testenv.Create(c.t.Context(), c, testenv.Namespace(namespace), testenv.ServiceAccount(account)))
 	c.t.Cleanup(func() { c.kubectl("", "delete", "namespace", namespace, "--wait=false") })
 	require.NoError(c.t, testenv.Create(c.t.Context(), c,
-		append(testenv.RBAC(account, account.Name, namespace, rules...), testenv.Object("Widget", namespace, "checkout"), deployment)...))
+		append(testenv.RBAC(account, account.Name, namespace, rules...),
+			testenv.Object("Widget", namespace, "checkout"), deployment)...))
 	return account
 }
 
 // awaitRemediation waits until the account has one Remediation, in the state, and returns it.
-func (c cluster) awaitRemediation(account access.Account, state v1alpha1.RemediationState) (remediation v1alpha1.Remediation) {
+func (c cluster) awaitRemediation(
+	account access.Account, state v1alpha1.RemediationState,
+) (remediation v1alpha1.Remediation) {
 	c.t.Helper()
 	testenv.Eventually(c.t, func(t *assert.CollectT) {
 		var list v1alpha1.RemediationList
-		require.NoError(t, c.List(c.t.Context(), &list, client.MatchingLabels{v1alpha1.SourceNamespaceLabel: account.Namespace}))
+		require.NoError(t,
+			c.List(c.t.Context(), &list, client.MatchingLabels{v1alpha1.SourceNamespaceLabel: account.Namespace}))
 		require.Len(t, list.Items, 1)
 		require.Equal(t, state, list.Items[0].Status.State, list.Items[0].Status.NextStep)
 		remediation = list.Items[0]
@@ -135,6 +140,7 @@ func (c cluster) awaitGrants(account access.Account, want ...string) {
 func (c cluster) awaitChild(account access.Account) {
 	c.t.Helper()
 	testenv.Eventually(c.t, func(t *assert.CollectT) {
-		assert.NoError(t, c.Get(c.t.Context(), client.ObjectKey{Namespace: account.Namespace, Name: "checkout-web"}, &corev1.Service{}))
+		assert.NoError(t, c.Get(c.t.Context(), client.ObjectKey{Namespace: account.Namespace, Name: "checkout-web"},
+			&corev1.Service{}))
 	})
 }

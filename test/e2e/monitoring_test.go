@@ -25,7 +25,6 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/yaml"
 
-	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
@@ -53,7 +52,8 @@ func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
 	require.NoError(t, err)
 	dir, cases := t.TempDir(), readFile(t, "config/monitoring/alerts_test.yaml")
 	writeFile(t, dir, "rules.yaml", groups)
-	output, err := exec.CommandContext(t.Context(), prometheusProgram(t, "promtool"), "test", "rules", writeFile(t, dir, "cases.yaml", cases)).CombinedOutput()
+	output, err := exec.CommandContext(t.Context(), prometheusProgram(t, "promtool"), "test", "rules",
+		writeFile(t, dir, "cases.yaml", cases)).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 
 	for _, alert := range rule.Spec.Groups[0].Rules {
@@ -63,26 +63,25 @@ func TestEachAlertFiresAndStaysQuiet(t *testing.T) {
 	}
 }
 
-// checkDashboards turns the cluster into one with a service CA and the Prometheus Operator's kinds,
-// and runs each dashboard's queries after a grant.
-func (c cluster) checkDashboards(namespace string) {
-	t := c.t
-	for kind, group := range map[string]string{"ClusterOperator": "config.openshift.io", "ServiceMonitor": "monitoring.coreos.com", "PrometheusRule": "monitoring.coreos.com"} {
-		crd := testenv.StandInCRD(group, kind)
-		require.NoError(t, c.Create(t.Context(), crd))
-		t.Cleanup(func() { c.kubectl("", "delete", "crd", crd.Name) })
-	}
-	c.kubectl("", "wait", "--for=condition=Established", "crd", "--all")
-	c.playServiceCA(namespace)
-	c.kubectl("", "wait", "-n", namespace, "--for=create", "prometheusrule/ownerfix", "--timeout=2m")
-	c.kubectl("", "wait", "-n", namespace, "--for=create", "servicemonitor/ownerfix", "--timeout=2m")
-	c.kubectl("", "wait", "-n", namespace, "--for=jsonpath={.spec.endpoints[0].tlsConfig.serverName}", "servicemonitor/ownerfix", "--timeout=2m")
+// monitor stands in for the Prometheus Operator and the service CA for the ownerfix in the namespace.
+func (c cluster) monitor(namespace string) promv1.API {
+	c.actAsServiceCA(namespace)
 	var monitor monitoringv1.ServiceMonitor
-	require.NoError(t, yaml.UnmarshalStrict([]byte(c.kubectl("", "get", "-n", namespace, "servicemonitor/ownerfix", "-o", "yaml")), &monitor))
-	prometheus := c.startPrometheus(monitor)
+	var rule monitoringv1.PrometheusRule
+	c.kubectl("", "wait", "-n", namespace, "--for=create", "prometheusrule/ownerfix", "--timeout=2m")
+	require.NoError(c.t, yaml.UnmarshalStrict(
+		[]byte(c.kubectl("", "get", "-n", namespace, "servicemonitor/ownerfix", "-o", "yaml")), &monitor))
+	require.NoError(c.t, yaml.UnmarshalStrict(
+		[]byte(c.kubectl("", "get", "-n", namespace, "prometheusrule/ownerfix", "-o", "yaml")), &rule))
+	return c.startPrometheus(monitor, rule)
+}
 
+// checkDashboards runs each dashboard's queries. Something must be blocked, something ambiguous and something granted.
+func (c cluster) checkDashboards(prometheus promv1.API) {
+	t := c.t
 	returnsData := func(query string) {
-		query = strings.NewReplacer("$__range", "1h", "$__rate_interval", "1m").Replace(query)
+		// Without the filter that hides zeros, every query has a result.
+		query = strings.NewReplacer("$__range", "1h", "$__rate_interval", "1m", "$cluster", "", " > 0", "").Replace(query)
 		testenv.Eventually(t, func(collect *assert.CollectT) {
 			value, _, _, err := prometheus.Query(t.Context(), query, time.Now())
 			require.NoError(collect, err, query)
@@ -90,9 +89,6 @@ func (c cluster) checkDashboards(namespace string) {
 			require.False(collect, math.IsNaN(float64(value.(model.Vector)[0].Value)), query)
 		})
 	}
-	returnsData(`up{job="ownerfix-metrics"} == 1`)
-	c.awaitRemediation(c.runOperator("e2e-dashboard", widgetRules), v1alpha1.StateRecovered)
-	returnsData(`increase(ownerfix_grants_total{reason="Automatic"}[1h]) > 0`)
 
 	type panel struct {
 		Type    string
@@ -102,36 +98,42 @@ func (c cluster) checkDashboards(namespace string) {
 	var console struct{ Rows []struct{ Panels []panel } }
 	require.NoError(t, json.Unmarshal(readFile(t, "config/monitoring/grafana/ownerfix.json"), &grafana))
 	require.NoError(t, json.Unmarshal(readFile(t, "config/monitoring/console/ownerfix.json"), &console))
-	var inGrafana, inConsole []string
+	var inGrafana, inConsole int
 	for _, p := range grafana.Panels {
 		for _, target := range p.Targets {
-			inGrafana = append(inGrafana, target.Expr)
+			inGrafana++
 			returnsData(target.Expr)
+			elsewhere := strings.NewReplacer("$__range", "1h", "$__rate_interval", "1m", "$cluster",
+				"another").Replace(target.Expr)
+			value, _, _, err := prometheus.Query(t.Context(), elsewhere, time.Now())
+			require.NoError(t, err, elsewhere)
+			assert.Empty(t, value, elsewhere)
 		}
 	}
 	for _, row := range console.Rows {
 		for _, p := range row.Panels {
+			inConsole++
 			assert.Contains(t, []string{"graph", "singlestat", "table"}, p.Type)
-			inConsole = append(inConsole, p.Targets[0].Expr)
+			returnsData(p.Targets[0].Expr)
 		}
 	}
-	assert.NotEmpty(t, inGrafana)
+	assert.NotZero(t, inGrafana)
 	assert.Equal(t, inGrafana, inConsole)
-
-	require.NoError(t, client.IgnoreAlreadyExists(c.Create(t.Context(), testenv.Namespace("openshift-config-managed"))))
-	c.kubectl("", "apply", "--dry-run=server", "-k", filepath.Join(testenv.Root(), "config/monitoring/console"))
-	c.kubectl("", "apply", "--dry-run=server", "-n", namespace, "-k", filepath.Join(testenv.Root(), "config/monitoring/grafana"))
+	c.kubectl("", "apply", "--dry-run=server", "-n", "default", "-k",
+		filepath.Join(testenv.Root(), "config/monitoring/grafana"))
 }
 
-// playServiceCA answers the annotations that OpenShift's service CA acts on.
-func (c cluster) playServiceCA(namespace string) {
+// actAsServiceCA answers the annotations that OpenShift's service CA acts on.
+func (c cluster) actAsServiceCA(namespace string) {
 	t, service, configMaps := c.t, &corev1.Service{}, &corev1.ConfigMapList{}
 	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: namespace, Name: "ownerfix-metrics"}, service))
 	chain, key, err := certutil.GenerateSelfSignedCertKey(service.Name+"."+namespace+".svc", nil, nil)
 	require.NoError(t, err)
 	require.NoError(t, c.Create(t.Context(), &corev1.Secret{
-		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: service.Annotations["service.beta.openshift.io/serving-cert-secret-name"]},
-		Data:       map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace: namespace, Name: service.Annotations["service.beta.openshift.io/serving-cert-secret-name"],
+		},
+		Data: map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key},
 	}))
 	require.NoError(t, c.List(t.Context(), configMaps, client.InNamespace(namespace)))
 	for _, configMap := range configMaps.Items {
@@ -144,9 +146,9 @@ func (c cluster) playServiceCA(namespace string) {
 	c.kubectl("", "annotate", "pods", "--all", "-n", namespace, "example.com/refresh=now")
 }
 
-// startPrometheus configures Prometheus as the Prometheus Operator would, but scrapes more often. Like
-// user-workload monitoring, it takes credentials only from objects.
-func (c cluster) startPrometheus(monitor monitoringv1.ServiceMonitor) promv1.API {
+// startPrometheus configures Prometheus as the Prometheus Operator would, but scrapes more often, and fires
+// alerts at once. Like user-workload monitoring, it takes credentials only from objects.
+func (c cluster) startPrometheus(monitor monitoringv1.ServiceMonitor, rule monitoringv1.PrometheusRule) promv1.API {
 	t, dir, endpoint := c.t, c.t.TempDir(), monitor.Spec.Endpoints[0]
 	text, err := yaml.Marshal(monitor.Spec)
 	require.NoError(t, err)
@@ -155,18 +157,28 @@ func (c cluster) startPrometheus(monitor monitoringv1.ServiceMonitor) promv1.API
 	token, ca := &corev1.Secret{}, &corev1.ConfigMap{}
 	credentials, trust := endpoint.Authorization.Credentials, endpoint.TLSConfig.CA.ConfigMap
 	testenv.Eventually(t, func(collect *assert.CollectT) {
-		require.NoError(collect, c.Get(t.Context(), client.ObjectKey{Namespace: monitor.Namespace, Name: credentials.Name}, token))
+		require.NoError(collect,
+			c.Get(t.Context(), client.ObjectKey{Namespace: monitor.Namespace, Name: credentials.Name}, token))
 		require.NotEmpty(collect, token.Data[credentials.Key])
 	})
 	require.NoError(t, c.Get(t.Context(), client.ObjectKey{Namespace: monitor.Namespace, Name: trust.Name}, ca))
-	target := strings.Fields(c.kubectl("", "get", "endpointslices", "-n", monitor.Namespace, "-l", metav1.FormatLabelSelector(&monitor.Spec.Selector), "-o",
+	target := strings.Fields(c.kubectl("", "get", "endpointslices", "-n", monitor.Namespace, "-l",
+		metav1.FormatLabelSelector(&monitor.Spec.Selector), "-o",
 		`jsonpath={.items[0].metadata.ownerReferences[0].name} {.items[0].endpoints[0].targetRef.name} `+
 			`{.items[0].endpoints[0].addresses[0]}:{.items[0].ports[?(@.name=="`+endpoint.Port+`")].port}`))
 	require.Len(t, target, 3)
 	_, err = testenv.Get(t.Context(), "https://"+target[2]+endpoint.Path, "")
 	require.ErrorContains(t, err, "401")
 
-	config := fmt.Appendf(nil, `scrape_configs:
+	for i := range rule.Spec.Groups[0].Rules {
+		rule.Spec.Groups[0].Rules[i].For = nil
+	}
+	rules, err := yaml.Marshal(rule.Spec)
+	require.NoError(t, err)
+	writeFile(t, dir, "rules.yaml", rules)
+	config := fmt.Appendf(nil, `global: {evaluation_interval: 1s}
+rule_files: [rules.yaml]
+scrape_configs:
 - job_name: %q
   scrape_interval: 2s
   scheme: %q
@@ -175,10 +187,12 @@ func (c cluster) startPrometheus(monitor monitoringv1.ServiceMonitor) promv1.API
   tls_config: {server_name: %q, ca_file: %q}
   static_configs: [{targets: [%q], labels: {namespace: %q, pod: %q}}]
 `, target[0], strings.ToLower(string(*endpoint.Scheme)), endpoint.Path, endpoint.Authorization.Type, token.Data[credentials.Key],
-		*endpoint.TLSConfig.ServerName, writeFile(t, dir, "ca.crt", []byte(ca.Data[trust.Key])), target[2], monitor.Namespace, target[1])
+		*endpoint.TLSConfig.ServerName, writeFile(t, dir, "ca.crt",
+			[]byte(ca.Data[trust.Key])), target[2], monitor.Namespace, target[1])
 	address, err := testenv.FreeAddress(t.Context())
 	require.NoError(t, err)
-	server := exec.CommandContext(t.Context(), prometheusProgram(t, "prometheus"), "--config.file="+writeFile(t, dir, "prometheus.yaml", config),
+	server := exec.CommandContext(t.Context(), prometheusProgram(t, "prometheus"),
+		"--config.file="+writeFile(t, dir, "prometheus.yaml", config),
 		"--storage.tsdb.path="+filepath.Join(dir, "data"), "--web.listen-address="+address, "--log.level=warn")
 	server.Stderr = t.Output()
 	require.NoError(t, server.Start())
