@@ -94,7 +94,7 @@ func run() error {
 	// The heap is mostly caches that never shrink, and the process is mostly idle: collecting
 	// early costs little, and Go's default would let the heap double.
 	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(25)
+		debug.SetGCPercent(20)
 	}
 	if s.base.PprofBindAddress == "" {
 		runtime.MemProfileRate = 0 // the samples take over a MiB
