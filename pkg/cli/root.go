@@ -82,6 +82,9 @@ func Main(version string) int {
 }
 
 func (p *plugin) rootCommand(version string) *cobra.Command {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		version = cmp.Or(version, build.Main.Version)
+	}
 	root := &cobra.Command{
 		Use:   "kubectl-ownerfix",
 		Short: `Find the permission behind "cannot set blockOwnerDeletion"`,
@@ -96,6 +99,8 @@ Exit codes:
   4  a change was not confirmed`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
+	root.Version = versionLine(version)
+	root.SetVersionTemplate("{{.Version}}\n")
 	root.SetIn(p.In)
 	root.SetOut(p.Out)
 	root.SetErr(p.ErrOut)
@@ -113,17 +118,19 @@ Exit codes:
 	return root
 }
 
+const platform = runtime.GOOS + "/" + runtime.GOARCH
+
+func versionLine(version string) string {
+	return fmt.Sprintf("kubectl-ownerfix %s (%s, %s)", version, runtime.Version(), platform)
+}
+
 func (p *plugin) versionCommand(version string) *cobra.Command {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		version = cmp.Or(version, build.Main.Version)
-	}
 	var format outputFormat
 	command := &cobra.Command{
 		Use: "version", Short: "Print the plugin's version", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			platform := runtime.GOOS + "/" + runtime.GOARCH
 			if format == formatTable {
-				_, err := fmt.Fprintf(p.Out, "kubectl-ownerfix %s (%s, %s)\n", version, runtime.Version(), platform)
+				_, err := fmt.Fprintln(p.Out, versionLine(version))
 				return err
 			}
 			return format.encode(p.Out, map[string]string{"version": version, "goVersion": runtime.Version(), "platform": platform})
@@ -171,7 +178,7 @@ func (p *plugin) connect() (client.Client, access.Reviewer, error) {
 		return nil, access.Reviewer{}, err
 	}
 	api, err := client.New(config, client.Options{Scheme: scheme})
-	return api, access.Reviewer{Reviews: reviews.SubjectAccessReviews()}, err
+	return pagingClient{api}, access.Reviewer{Reviews: reviews.SubjectAccessReviews()}, err
 }
 
 // warn may be called concurrently.
