@@ -11,7 +11,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// The integration tests hold the index's answers against the API server's. These cover the rest.
+// The integration tests compare the index's answers with the API server's. These cover the rest.
 
 var (
 	account = access.Account{Namespace: "shop", Name: "operator"}

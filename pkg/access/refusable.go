@@ -46,11 +46,11 @@ func (x *Index) ownBoundRoles(account Account) (found []boundRole) {
 	return found
 }
 
-// writable yields the resources that the role lets one write, but for subresources and everydayWrites.
+// writable yields the resources that the role allows writing, except subresources and everydayWrites.
 func (r role) writable() iter.Seq[v1alpha1.GroupResource] {
 	return func(yield func(v1alpha1.GroupResource) bool) {
 		for _, rule := range r.rules {
-			if !slices.ContainsFunc(writeVerbs, func(verb string) bool { return lists(rule.Verbs, verb) }) {
+			if !slices.ContainsFunc(writeVerbs, func(verb string) bool { return includes(rule.Verbs, verb) }) {
 				continue
 			}
 			for _, group := range rule.APIGroups {

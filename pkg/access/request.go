@@ -10,7 +10,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// Account is the requester of every question here.
+// Account is the ServiceAccount that a question is about.
 type Account = v1alpha1.ServiceAccountReference
 
 // AnyName as a Request's Name is satisfied by a rule for some names as well as by one for all.
@@ -35,7 +35,7 @@ func Read(resource v1alpha1.GroupResource, namespace string) Request {
 
 var writeVerbs = []string{"create", "update", "patch"}
 
-// Write asks about getting at least one object as far as admission.
+// Write asks about creating, updating or patching at least one object, which is what it takes to reach admission.
 func Write(resource v1alpha1.GroupResource, namespace string) Request {
 	return Request{Verbs: slices.Clone(writeVerbs), GroupResource: resource, Namespace: namespace, Name: AnyName}
 }
@@ -57,8 +57,8 @@ func Delete(resource v1alpha1.GroupResource, namespace, name string) Request {
 
 // matches follows the API server's RBAC authorizer, which is not importable.
 func (r Request) matches(rule *rbacv1.PolicyRule) bool {
-	return slices.ContainsFunc(r.Verbs, func(verb string) bool { return lists(rule.Verbs, verb) }) &&
-		lists(rule.APIGroups, r.Group) &&
+	return slices.ContainsFunc(r.Verbs, func(verb string) bool { return includes(rule.Verbs, verb) }) &&
+		includes(rule.APIGroups, r.Group) &&
 		slices.ContainsFunc(rule.Resources, r.matchesResource) &&
 		(len(rule.ResourceNames) == 0 || r.Name == AnyName || slices.Contains(rule.ResourceNames, r.Name))
 }
@@ -70,6 +70,7 @@ func (r Request) matchesResource(pattern string) bool {
 	return pattern == "*" || pattern == "*/"+r.Subresource || pattern == r.Resource+"/"+r.Subresource
 }
 
-func lists(values []string, value string) bool {
+// includes reports whether a rule's list holds the value, or the wildcard.
+func includes(values []string, value string) bool {
 	return slices.Contains(values, "*") || slices.Contains(values, value)
 }

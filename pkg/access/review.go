@@ -10,7 +10,7 @@ import (
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 )
 
-// Reviewer asks the API server, whose answer is the one that counts.
+// Reviewer asks the API server about access. Unlike an Index, it sees every authorizer and is never stale.
 type Reviewer struct {
 	Reviews authorizationclient.SubjectAccessReviewInterface
 }

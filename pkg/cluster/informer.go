@@ -28,7 +28,8 @@ func NewInformer(
 	return newTrimmingInformer(source, example, resync, indexers, trim)
 }
 
-// newTrimmingInformer may pass an object through trim more than once.
+// newTrimmingInformer is NewInformer with a given trim function, which must accept its own result: a listed
+// object passes through it twice.
 func newTrimmingInformer(
 	source toolscache.ListerWatcher, example runtime.Object, resync time.Duration, indexers toolscache.Indexers,
 	trim func(runtime.Object) runtime.Object,
@@ -39,7 +40,7 @@ func newTrimmingInformer(
 			return listTrimmed(ctx, untrimmed, trim)
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
-			return watchWhenBack(ctx, untrimmed, options)
+			return watchOnceReachable(ctx, untrimmed, options)
 		},
 	}, example, resync, indexers)
 	_ = informer.SetTransform(func(cached any) (any, error) { // fails only once the informer has started
@@ -81,9 +82,9 @@ func listTrimmed(
 	}
 }
 
-// watchWhenBack tries again for as long as no API server listens, which costs none of them anything. The
-// informer's own pauses would grow to a minute, and leave the view stale for two after an outage.
-func watchWhenBack(
+// watchOnceReachable retries every few seconds while the connection is refused, which puts no load on any server.
+// The informer's own backoff would grow to a minute, and leave the cache stale for up to two after an outage.
+func watchOnceReachable(
 	ctx context.Context, source toolscache.WatcherWithContext, options metav1.ListOptions,
 ) (watch.Interface, error) {
 	for {
@@ -99,8 +100,8 @@ func watchWhenBack(
 	}
 }
 
-// handler gives an informer's untyped callbacks a type. It leaves out the updates that change
-// nothing, of which a new list brings one for every object.
+// handler gives an informer's untyped callbacks a type. It skips updates with an unchanged resourceVersion:
+// after each new list, an informer sends one for every object.
 func handler[T metav1.Object](set, remove func(T)) toolscache.ResourceEventHandler {
 	call := func(f func(T), object any) {
 		if tombstone, ok := object.(toolscache.DeletedFinalStateUnknown); ok {

@@ -14,11 +14,11 @@ import (
 const (
 	// rediscoverEvery catches the aggregated APIs, which have no CRD to watch.
 	rediscoverEvery = 5 * time.Minute
-	// rediscoverAfterChange is the second look after a CRD changes, since discovery trails it.
+	// rediscoverAfterChange is when discovery runs a second time after a CRD changes, as the first may be too early.
 	rediscoverAfterChange = 2 * time.Second
 	// While discovery fails, for one group or for all, the pause doubles from the first to the longest.
 	firstRetry, longestRetry = 2 * time.Second, time.Minute
-	// rediscoverGap lets a batch of CRD changes share one look.
+	// rediscoverGap lets a batch of CRD changes share one discovery.
 	rediscoverGap = 200 * time.Millisecond
 )
 

@@ -38,8 +38,8 @@ type Live struct {
 	access   *access.Index
 	pods     toolscache.SharedIndexInformer
 	catalog  atomic.Pointer[kinds.Catalog]
-	// hanging holds the resources whose lookups have lately timed out.
-	hanging *utilcache.Expiring
+	// timedOut holds the resources whose lookups have lately timed out.
+	timedOut *utilcache.Expiring
 	// kindsChanged is signalled when a CRD changes.
 	kindsChanged chan struct{}
 
@@ -61,7 +61,7 @@ func New(ctx context.Context, mgr manager.Manager) (*Live, error) {
 	config.WarningHandlerWithContext = rest.NoWarnings{}
 	l := &Live{
 		cache: mgr.GetCache(), access: access.NewIndex(), kindsChanged: make(chan struct{}, 1), ready: make(chan struct{}),
-		hanging: utilcache.NewExpiring(),
+		timedOut: utilcache.NewExpiring(),
 	}
 	var err error
 	if l.Clientset, err = kubernetes.NewForConfigAndClient(config, mgr.GetHTTPClient()); err != nil {
@@ -109,7 +109,7 @@ func metadataOf(apiVersion, kind string) *metav1.PartialObjectMetadata {
 }
 
 // Watch calls set for each object of the kind that appears or changes, and remove for each that
-// goes. Wait waits for the first round of calls. It must be called before the manager starts.
+// goes. Wait does not return until set has seen the existing objects. Call Watch before the manager starts.
 func (l *Live) Watch(ctx context.Context, kind client.Object, set, remove func(client.Object)) error {
 	informer, err := l.cache.GetInformer(ctx, kind, cache.BlockUntilSynced(false))
 	if err != nil {

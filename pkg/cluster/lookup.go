@@ -15,33 +15,34 @@ import (
 const (
 	// lookupTimeout is far below the half minute for which the API server waits on a conversion webhook.
 	lookupTimeout = 3 * time.Second
-	// hangMemory is how long the lookups of a kind fail at once after one has timed out.
-	hangMemory = 30 * time.Second
+	// skipAfterTimeout is how long the lookups of a kind fail at once after one has timed out.
+	skipAfterTimeout = 30 * time.Second
 )
 
-// Lookup reads an object's metadata through its status subresource, the only way in that the
-// controller has. It returns nil for a kind without one.
+// Lookup reads an object's metadata through its status subresource, since the controller may get no object
+// directly. It returns nil for an absent object, and for a kind without that subresource.
 func (l *Live) Lookup(ctx context.Context, kind kinds.Kind, namespace, name string) (*metav1.ObjectMeta, error) {
 	if !kind.HasStatus {
 		return nil, nil
 	}
-	timedOut := func() error {
+	noAnswer := func() error {
 		return fmt.Errorf("the API server gave no answer about %s within %v", kind.GroupResource, lookupTimeout)
 	}
-	if _, hangs := l.hanging.Get(kind.GroupResource); hangs {
-		return nil, timedOut()
+	if _, lately := l.timedOut.Get(kind.GroupResource); lately {
+		return nil, noAnswer()
 	}
 	request, cancel := context.WithTimeout(ctx, lookupTimeout)
 	defer cancel()
-	object, err := l.metadata.Resource(kind.GroupVersionResource()).Namespace(namespace).Get(request, name, metav1.GetOptions{}, "status")
+	objects := l.metadata.Resource(kind.GroupVersionResource()).Namespace(namespace)
+	object, err := objects.Get(request, name, metav1.GetOptions{}, "status")
 	switch {
 	case err == nil:
 		return &object.ObjectMeta, nil
 	case apierrors.IsNotFound(err), apierrors.IsMethodNotSupported(err), apierrors.IsBadRequest(err):
 		return nil, nil
 	case request.Err() != nil && ctx.Err() == nil:
-		l.hanging.Set(kind.GroupResource, nil, hangMemory)
-		return nil, timedOut()
+		l.timedOut.Set(kind.GroupResource, nil, skipAfterTimeout)
+		return nil, noAnswer()
 	default:
 		return nil, fmt.Errorf("looking up %s %q: %w", kind.GroupResource, name, err)
 	}

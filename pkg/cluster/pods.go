@@ -25,11 +25,11 @@ type Pod struct {
 	Task bool
 	// LastExit is when one of its containers last ended, or zero.
 	LastExit time.Time
-	// Containers are those, of any sort, that have a log.
+	// Containers are the containers and init containers that have a log.
 	Containers []Container
 }
 
-// GetObjectKind implements runtime.Object, so that a Pod can stand in a list.
+// GetObjectKind implements runtime.Object, so that an informer can hold a Pod.
 func (*Pod) GetObjectKind() schema.ObjectKind { return schema.EmptyObjectKind }
 
 // DeepCopyObject implements runtime.Object.

@@ -32,7 +32,9 @@ func TestWhichLogsAContainerHas(t *testing.T) {
 		"restarted":           {running, exitedAt(1), []Container{{Running: true, HasPrevious: true}}},
 		"crashed a next time": {exitedAt(2), exitedAt(1), []Container{{HasPrevious: true}}},
 	} {
-		status := corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{{State: tc.now, LastTerminationState: tc.before}}}
+		status := corev1.PodStatus{
+			ContainerStatuses: []corev1.ContainerStatus{{State: tc.now, LastTerminationState: tc.before}},
+		}
 		assert.Equal(t, tc.want, NewPod(&corev1.Pod{Status: status}).Containers, name)
 	}
 }
@@ -46,7 +48,9 @@ func TestWhatIsKeptOfAFinishedBuild(t *testing.T) {
 		Status: corev1.PodStatus{
 			Phase:                 corev1.PodFailed,
 			InitContainerStatuses: []corev1.ContainerStatus{{Name: "clone", State: exitedAt(1)}},
-			ContainerStatuses:     []corev1.ContainerStatus{{Name: "build", State: exitedAt(3)}, {Name: "scan", State: exitedAt(2)}},
+			ContainerStatuses: []corev1.ContainerStatus{
+				{Name: "build", State: exitedAt(3)}, {Name: "scan", State: exitedAt(2)},
+			},
 		},
 	}
 	build.Annotations, build.Labels = map[string]string{"a": "b"}, map[string]string{"c": "d"}

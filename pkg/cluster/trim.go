@@ -30,7 +30,7 @@ func trim(cached runtime.Object) runtime.Object {
 	case *rbacv1.ClusterRoleBinding:
 		trimRBAC(object)
 	case *metav1.PartialObjectMetadata:
-		object.ManagedFields, object.Annotations = nil, releaseMark(object.Annotations)
+		object.ManagedFields, object.Annotations = nil, releaseAnnotation(object.Annotations)
 		if object.Kind == "ServiceAccount" || object.Kind == "CustomResourceDefinition" {
 			object.Labels, object.OwnerReferences = nil, nil
 		}
@@ -40,8 +40,8 @@ func trim(cached runtime.Object) runtime.Object {
 	return cached
 }
 
-// releaseMark keeps one of the annotations by which grant.IsPlatformNamespace knows a namespace.
-func releaseMark(annotations map[string]string) map[string]string {
+// releaseAnnotation keeps one of the annotations by which grant.IsPlatformNamespace knows a namespace.
+func releaseAnnotation(annotations map[string]string) map[string]string {
 	for key, value := range annotations {
 		if strings.HasPrefix(key, grant.ReleaseAnnotationPrefix) {
 			return map[string]string{key: value}
@@ -51,7 +51,7 @@ func releaseMark(annotations map[string]string) map[string]string {
 }
 
 // trimRBAC keeps one managed-fields entry, with nothing but the time that access.LastChange reads.
-// Labels and owners matter only on grants.
+// Labels and owner references are read only on ownerfix's own grants.
 func trimRBAC(object metav1.Object) {
 	changed := access.LastChange(object)
 	object.SetAnnotations(nil)

@@ -21,7 +21,8 @@ var builtInKinds = []struct{ version, namespaced, clusterScoped string }{
 	},
 	{
 		"admissionregistration.k8s.io/v1", "",
-		"MutatingWebhookConfiguration ValidatingAdmissionPolicy+ ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration",
+		"MutatingWebhookConfiguration ValidatingAdmissionPolicy+ ValidatingAdmissionPolicyBinding " +
+			"ValidatingWebhookConfiguration",
 	},
 	{"apiextensions.k8s.io/v1", "", "CustomResourceDefinition+"},
 	{"apiregistration.k8s.io/v1", "", "APIService+"},
@@ -117,7 +118,8 @@ func hasSuffix(text string, suffixes ...string) bool {
 	return slices.ContainsFunc(suffixes, func(suffix string) bool { return strings.HasSuffix(text, suffix) })
 }
 
-// IsBookkeeping reports whether every controller writes the kind, so that doing so tells nothing.
+// IsBookkeeping reports whether every controller writes the kind, so that a right to write it says nothing
+// about what an account reconciles.
 func (k Kind) IsBookkeeping() bool {
 	return !k.Custom && (k.Resource == "events" || k.Resource == "leases")
 }

@@ -23,7 +23,7 @@ type Kind struct {
 	Custom bool
 }
 
-// GroupVersionResource returns the address of the kind's objects.
+// GroupVersionResource returns the kind in the form that a dynamic client takes.
 func (k Kind) GroupVersionResource() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: k.Group, Version: k.Version, Resource: k.Resource}
 }

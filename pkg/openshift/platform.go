@@ -53,7 +53,8 @@ func New(config *rest.Config) (*Platform, error) {
 	p.infrastructures.setTyped(configs.RESTClient(), "infrastructures", &configv1.Infrastructure{})
 	p.apiServers.setTyped(configs.RESTClient(), "apiservers", &configv1.APIServer{})
 	p.proxies.setTyped(configs.RESTClient(), "proxies", &configv1.Proxy{})
-	p.restrictions.setTyped(authorizations.RESTClient(), "rolebindingrestrictions", &authorizationv1.RoleBindingRestriction{})
+	p.restrictions.setTyped(authorizations.RESTClient(), "rolebindingrestrictions",
+		&authorizationv1.RoleBindingRestriction{})
 
 	groups := schema.GroupVersionResource{Group: "operators.coreos.com", Version: "v1", Resource: "operatorgroups"}
 	p.operatorGroups = watched{

@@ -5,8 +5,8 @@ import (
 	"golang.org/x/net/http/httpproxy"
 )
 
-// Proxy returns the way out. The proxy variables come first, since OLM v0 sets them and an admin
-// can override them in the Subscription. OLM v1 and kustomize set none, so the cluster's Proxy follows.
+// Proxy returns the proxy for connections to Git. The environment's variables come first, since OLM v0 sets them and
+// an admin can override them in the Subscription. OLM v1 and kustomize set none; then the cluster's Proxy is used.
 func (p *Platform) Proxy() httpproxy.Config {
 	proxy, _ := named[*configv1.Proxy](&p.proxies, "cluster")
 	return *proxyConfig(httpproxy.FromEnvironment(), proxy)

@@ -10,7 +10,7 @@ import (
 )
 
 // Restrictions returns the names of the RoleBindingRestrictions that keep the account out of new
-// bindings in the namespace. That is all of them or none, since one that admits it is enough.
+// bindings in the namespace. It returns none if any one of them admits the account.
 func (p *Platform) Restrictions(namespace string, account access.Account) []string {
 	var names []string
 	for _, restriction := range within[*authorizationv1.RoleBindingRestriction](&p.restrictions, namespace) {

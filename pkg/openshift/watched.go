@@ -33,7 +33,7 @@ type informer struct {
 	stop context.CancelFunc
 }
 
-// follow starts or stops the watch. changed hears the namespace of each object that changes.
+// follow starts or stops the watch. changed is called with the namespace of each object that changes.
 func (w *watched) follow(ctx context.Context, served bool, changed func(namespace string)) error {
 	current := w.running.Load()
 	if served == (current != nil) {
@@ -65,9 +65,9 @@ func (w *watched) follow(ctx context.Context, served bool, changed func(namespac
 	w.running.Store(started)
 	go started.RunWithContext(ctx)
 
-	patience, cancel := context.WithTimeout(ctx, firstListWithin)
+	firstList, cancel := context.WithTimeout(ctx, firstListWithin)
 	defer cancel()
-	if !toolscache.WaitForCacheSync(patience.Done(), started.HasSynced) && ctx.Err() == nil {
+	if !toolscache.WaitForCacheSync(firstList.Done(), started.HasSynced) && ctx.Err() == nil {
 		log.FromContext(ctx).Info("Going on without a kind until it can be listed", "resource", w.resource.String())
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/attribution"
 	"github.com/ownerfix/ownerfix/pkg/cluster"
@@ -29,15 +30,22 @@ const (
 	flushTimeout = 8 * time.Second
 )
 
-// Recorder gathers reports in memory and writes them to Denials: news at once, repeats in batches.
-// It runs on every replica.
+// view is the part of cluster.Live that says whose refusal a report is, and whether it is wanted.
+type view interface {
+	attribution.Cluster
+	Mode(access.Account) v1alpha1.Mode
+	OnKindsChange(func())
+}
+
+// Recorder gathers reports in memory and writes them to Denials. A report that could change a finding is
+// written at once, and repeats are written in batches. It runs on every replica.
 type Recorder struct {
-	client client.Client
-	live   *cluster.Live
-	clock  clock.PassiveClock
-	batch  time.Duration
-	quota  *flood.Quota
-	queue  workqueue.TypedRateLimitingInterface[string]
+	client   client.Client
+	view     view
+	clock    clock.PassiveClock
+	batchFor time.Duration
+	quota    *flood.Quota
+	queue    workqueue.TypedRateLimitingInterface[string]
 
 	mu sync.Mutex
 	// unwritten is keyed by the Denial's name.
@@ -45,8 +53,8 @@ type Recorder struct {
 	// flushing makes every batch due.
 	flushing bool
 	// inFlight counts the batches that are being written.
-	inFlight int
-	parked   parkedReports
+	inFlight  int
+	postponed postponedReports
 }
 
 // batch is what has been seen of one Denial since it was last written.
@@ -56,19 +64,28 @@ type batch struct {
 	began  time.Time
 }
 
-// NewRecorder returns a Recorder that holds repeats back for at most batchFor.
-func NewRecorder(ctx context.Context, c client.Client, live *cluster.Live, clock clock.PassiveClock, batchFor time.Duration) (*Recorder, error) {
+// NewRecorder returns a Recorder that leaves repeats unwritten for at most batchFor.
+func NewRecorder(
+	ctx context.Context, c client.Client, live *cluster.Live, clock clock.PassiveClock, batchFor time.Duration,
+) (*Recorder, error) {
 	quota, err := flood.Stored(ctx, live, &v1alpha1.Denial{})
+	return newRecorder(c, live, quota, clock, batchFor), err
+}
+
+func newRecorder(
+	c client.Client, view view, quota *flood.Quota, clock clock.PassiveClock, batchFor time.Duration,
+) *Recorder {
+	backoff := workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)
 	r := &Recorder{
-		client: c, live: live, clock: clock, batch: batchFor, quota: quota, unwritten: map[string]*batch{},
-		queue: workqueue.NewTypedRateLimitingQueue(workqueue.NewTypedItemExponentialFailureRateLimiter[string](20*time.Millisecond, 10*time.Second)),
+		client: c, view: view, clock: clock, batchFor: batchFor, quota: quota, unwritten: map[string]*batch{},
+		queue: workqueue.NewTypedRateLimitingQueue(backoff),
 	}
-	live.OnKindsChange(func() {
-		for _, report := range r.parked.takeAll() {
+	view.OnKindsChange(func() {
+		for _, report := range r.postponed.takeAll() {
 			r.Record(report)
 		}
 	})
-	return r, err
+	return r
 }
 
 // Record takes a report. It makes no request and does not block. The cluster view must be ready.
@@ -80,17 +97,17 @@ func (r *Recorder) Record(report denial.Report) {
 	if now.Sub(report.Time) > Retention {
 		return
 	}
-	spec, err := attribution.Identify(r.live, report)
+	spec, err := attribution.Identify(r.view, report)
 	switch {
-	case errors.Is(err, attribution.ErrUnknownChild) && r.live.Kinds().Unreachable(report.Resource.Group):
-		if !r.parked.add(report) {
+	case errors.Is(err, attribution.ErrUnknownChild) && r.view.Kinds().Unreachable(report.Resource.Group):
+		if !r.postponed.add(report) {
 			metrics.Drop(metrics.Denials, 1)
 		}
 	case errors.Is(err, attribution.ErrUnknownChild):
 		metrics.Discarded(metrics.UnknownChild)
 	case err != nil:
 		metrics.Discarded(metrics.Echo)
-	case spec.ServiceAccount != nil && r.live.Mode(*spec.ServiceAccount) == v1alpha1.ModeIgnore:
+	case spec.ServiceAccount != nil && r.view.Mode(*spec.ServiceAccount) == v1alpha1.ModeIgnore:
 		metrics.Discarded(metrics.Ignored)
 	default:
 		metrics.Refusals.WithLabelValues(string(report.Source), string(report.Variant)).Add(float64(spec.Count))
@@ -99,26 +116,26 @@ func (r *Recorder) Record(report denial.Report) {
 			metrics.Drop(metrics.Denials, 1)
 			return
 		}
-		r.hold(name, &batch{spec: spec, origin: report.Origin, began: now})
+		r.addToBatch(name, &batch{spec: spec, origin: report.Origin, began: now})
 		r.queue.Add(name)
 	}
 }
 
-func (r *Recorder) hold(name string, fresh *batch) {
+func (r *Recorder) addToBatch(name string, fresh *batch) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	held := r.unwritten[name]
-	if held == nil {
+	pending := r.unwritten[name]
+	if pending == nil {
 		r.unwritten[name] = fresh
 		return
 	}
-	metrics.Drop(metrics.Children, denial.Merge(&held.spec, &fresh.spec))
-	if fresh.began.Before(held.began) {
-		held.began = fresh.began
+	metrics.Drop(metrics.Children, denial.Merge(&pending.spec, &fresh.spec))
+	if fresh.began.Before(pending.began) {
+		pending.began = fresh.began
 	}
 }
 
-// Start implements manager.Runnable. When ctx ends it writes what it still holds, and then returns.
+// Start implements manager.Runnable. When ctx ends it writes the remaining batches, and then returns.
 func (r *Recorder) Start(ctx context.Context) error {
 	writing, giveUp := context.WithCancel(context.WithoutCancel(ctx))
 	defer giveUp()
@@ -139,7 +156,8 @@ func (r *Recorder) Start(ctx context.Context) error {
 
 // flush returns once every batch is written, or ctx has ended. A write that fails puts its batch back.
 func (r *Recorder) flush(ctx context.Context) {
-	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) { // nothing more can be done
+	// If ctx ends first, the process is about to exit, and nothing can be done about the rest.
+	_ = wait.PollUntilContextCancel(ctx, 20*time.Millisecond, true, func(context.Context) (bool, error) {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if !r.flushing {

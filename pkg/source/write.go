@@ -31,7 +31,8 @@ func DenialName(spec *v1alpha1.DenialSpec) string {
 // write stores the Denial's batch if it is due.
 func (r *Recorder) write(ctx context.Context, name string) error {
 	stored := &v1alpha1.Denial{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: name}, stored, client.UnsafeDisableDeepCopy); apierrors.IsNotFound(err) {
+	err := r.client.Get(ctx, client.ObjectKey{Name: name}, stored, client.UnsafeDisableDeepCopy)
+	if apierrors.IsNotFound(err) {
 		stored = nil
 	} else if err != nil {
 		return err
@@ -41,7 +42,6 @@ func (r *Recorder) write(ctx context.Context, name string) error {
 		return nil
 	}
 	defer r.noteWritten()
-	var err error
 	if stored == nil {
 		err = r.client.Create(ctx, &v1alpha1.Denial{
 			ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{v1alpha1.SourceNamespaceLabel: due.origin}},
@@ -51,31 +51,32 @@ func (r *Recorder) write(ctx context.Context, name string) error {
 		err = r.update(ctx, stored.DeepCopy(), due.spec.DeepCopy())
 	}
 	switch {
-	case apierrors.IsInvalid(err):
+	case apierrors.IsInvalid(err): // the same batch would fail again, so it is dropped
 		if stored == nil {
 			r.quota.Release(name)
 		}
 	case err != nil:
-		r.hold(name, due)
+		r.addToBatch(name, due)
 	}
 	return err
 }
 
-// takeDue removes and returns the batch if it should be written now, and otherwise books its write.
+// takeDue removes and returns the batch if it should be written now, and otherwise schedules its write.
 func (r *Recorder) takeDue(name string, stored *v1alpha1.Denial) *batch {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	held := r.unwritten[name]
-	if held == nil {
+	pending := r.unwritten[name]
+	if pending == nil {
 		return nil
 	}
-	if wait := r.batch - r.clock.Since(held.began); wait > 0 && !r.flushing && stored != nil && !isNews(stored, &held.spec) {
+	wait := r.batchFor - r.clock.Since(pending.began)
+	if wait > 0 && !r.flushing && stored != nil && !couldChangeFindings(stored, &pending.spec) {
 		r.queue.AddAfter(name, wait)
 		return nil
 	}
 	delete(r.unwritten, name)
 	r.inFlight++
-	return held
+	return pending
 }
 
 func (r *Recorder) noteWritten() {
@@ -85,7 +86,7 @@ func (r *Recorder) noteWritten() {
 }
 
 func (r *Recorder) update(ctx context.Context, stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) error {
-	// After a restart the backlog is read again.
+	// After a restart the backlog is read again, and must not be counted again.
 	fresh.Children = slices.DeleteFunc(fresh.Children, func(child v1alpha1.Child) bool {
 		known := denial.FindChild(&stored.Spec, child.Name)
 		replayed := child.LastSeenLive == nil && known != nil && !known.LastSeen.Before(&child.LastSeen)
@@ -105,8 +106,8 @@ func (r *Recorder) update(ctx context.Context, stored *v1alpha1.Denial, fresh *v
 	return nil
 }
 
-// isNews reports whether fresh could change what has been concluded about the Denial.
-func isNews(stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) bool {
+// couldChangeFindings reports whether fresh could change what has been concluded about the Denial.
+func couldChangeFindings(stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) bool {
 	return slices.ContainsFunc(fresh.Children, func(child v1alpha1.Child) bool {
 		known := denial.FindChild(&stored.Spec, child.Name)
 		if known == nil {
@@ -119,20 +120,24 @@ func isNews(stored *v1alpha1.Denial, fresh *v1alpha1.DenialSpec) bool {
 			return true
 		}
 		finding := stored.Status.Finding(denial.ChildKey(fresh.Variant, child.Name))
-		return finding != nil &&
-			(passes(finding.ReviewAfter, &known.LastSeen, &child.LastSeen) || passes(finding.ReviewAfter, known.LastSeenLive, child.LastSeenLive))
+		return finding != nil && (isFirstAfter(finding.ReviewAfter, &known.LastSeen, &child.LastSeen) ||
+			isFirstAfter(finding.ReviewAfter, known.LastSeenLive, child.LastSeenLive))
 	})
 }
 
 // namesNewOwner reports whether the child's request names an owner that none of the Denial's children has.
 func namesNewOwner(stored *v1alpha1.DenialSpec, child v1alpha1.Child) bool {
 	return slices.ContainsFunc(child.Owners, func(owner v1alpha1.GroupResource) bool {
-		return !slices.ContainsFunc(stored.Children, func(other v1alpha1.Child) bool { return slices.Contains(other.Owners, owner) })
+		hasOwner := func(other v1alpha1.Child) bool { return slices.Contains(other.Owners, owner) }
+		return !slices.ContainsFunc(stored.Children, hasOwner)
 	})
 }
 
-// passes reports whether fresh is after the mark, and stored is not. A nil time is neither.
-func passes(mark, stored, fresh *metav1.Time) bool { return mark.Before(fresh) && !mark.Before(stored) }
+// isFirstAfter reports whether the fresh refusal is after reviewAfter, while the stored one is not.
+// A comparison with a nil time is false.
+func isFirstAfter(reviewAfter, stored, fresh *metav1.Time) bool {
+	return reviewAfter.Before(fresh) && !reviewAfter.Before(stored)
+}
 
 // isRace reports whether another writer got there first.
 func isRace(err error) bool { return apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) }

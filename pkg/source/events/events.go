@@ -59,7 +59,7 @@ func (s Source) List(ctx context.Context) error {
 	options := metav1.ListOptions{Limit: pageSize}
 	for {
 		page, err := s.Events.List(ctx, options)
-		// A list that outlasts etcd's history is offered a way to go on from a later snapshot.
+		// When a list takes longer than etcd keeps history, the error carries a token that continues from a later snapshot.
 		if expired, ok := errors.AsType[*apierrors.StatusError](err); ok && expired.ErrStatus.Continue != "" {
 			options.Continue = expired.ErrStatus.Continue
 			continue

@@ -26,8 +26,8 @@ import (
 
 const renewEvery = time.Minute
 
-// world is a cluster view and a kubelet in memory. It runs under synctest, whose clock is fake.
-type world struct {
+// fakeCluster is a cluster view and a kubelet in memory. It runs under synctest, whose clock is fake.
+type fakeCluster struct {
 	t     *testing.T
 	index *access.Index
 
@@ -61,9 +61,9 @@ type fakeLog struct {
 	written            chan struct{}
 }
 
-func inWorld(t *testing.T, test func(*world)) {
+func withFakeCluster(t *testing.T, test func(*fakeCluster)) {
 	synctest.Test(t, func(t *testing.T) {
-		w := &world{
+		w := &fakeCluster{
 			t: t, index: access.NewIndex(), pods: map[string]*cluster.Pod{}, logs: map[string]*fakeLog{},
 			ignored: map[access.Account]bool{}, reviewed: map[access.Account]int{}, podChanged: func(*cluster.Pod) {},
 		}
@@ -75,7 +75,7 @@ func inWorld(t *testing.T, test func(*world)) {
 }
 
 // start runs a Source for the rest of the test.
-func (w *world) start() {
+func (w *fakeCluster) start() {
 	s := &Source{view: w, open: w.open, reconnect: renewEvery, record: func(report denial.Report) {
 		w.locked(func() { w.reports = append(w.reports, report) })
 	}}
@@ -85,13 +85,13 @@ func (w *world) start() {
 	synctest.Wait()
 }
 
-func (w *world) locked(do func()) {
+func (w *fakeCluster) locked(do func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	do()
 }
 
-func (w *world) wait(d time.Duration) {
+func (w *fakeCluster) wait(d time.Duration) {
 	time.Sleep(d)
 	synctest.Wait()
 }
@@ -111,7 +111,7 @@ func editBinding(pod string) *rbacv1.RoleBinding {
 }
 
 // add runs a pod whose account is bound to edit.
-func (w *world) add(name string, changes ...func(*cluster.Pod)) {
+func (w *fakeCluster) add(name string, changes ...func(*cluster.Pod)) {
 	w.index.Set(editBinding(name))
 	w.locked(func() {
 		w.logs[name] = &fakeLog{written: make(chan struct{})}
@@ -131,7 +131,7 @@ func ended(ago time.Duration) func(*cluster.Pod) {
 	}
 }
 
-func (w *world) change(name string, changes ...func(*cluster.Pod)) {
+func (w *fakeCluster) change(name string, changes ...func(*cluster.Pod)) {
 	pod := w.Pod(name, name).DeepCopyObject().(*cluster.Pod)
 	for _, change := range changes {
 		change(pod)
@@ -148,15 +148,15 @@ func refusalOf(child string) string {
 func chatter(lines int) []string { return slices.Repeat([]string{"all is well"}, lines) }
 
 // print gives each line a time of its own, and printTogether all the same, as CRI-O does.
-func (w *world) print(pod string, lines ...string) {
+func (w *fakeCluster) print(pod string, lines ...string) {
 	now := time.Now()
 	time.Sleep(time.Duration(len(lines)))
 	w.write(pod, now.Add(1), 1, lines)
 }
 
-func (w *world) printTogether(pod string, lines ...string) { w.write(pod, time.Now(), 0, lines) }
+func (w *fakeCluster) printTogether(pod string, lines ...string) { w.write(pod, time.Now(), 0, lines) }
 
-func (w *world) write(pod string, at time.Time, step time.Duration, lines []string) {
+func (w *fakeCluster) write(pod string, at time.Time, step time.Duration, lines []string) {
 	w.locked(func() {
 		log := w.logs[pod]
 		for i, text := range lines {
@@ -168,15 +168,15 @@ func (w *world) write(pod string, at time.Time, step time.Duration, lines []stri
 }
 
 // stall makes the pod's open streams fall silent.
-func (w *world) stall(pod string) { w.locked(func() { w.logs[pod].file++ }) }
+func (w *fakeCluster) stall(pod string) { w.locked(func() { w.logs[pod].file++ }) }
 
-func (w *world) log(pod string) (log fakeLog) {
+func (w *fakeCluster) log(pod string) (log fakeLog) {
 	w.locked(func() { log = *w.logs[pod] })
 	return log
 }
 
 // children returns the child of each refusal reported so far.
-func (w *world) children() (names []string) {
+func (w *fakeCluster) children() (names []string) {
 	synctest.Wait()
 	w.locked(func() {
 		for _, report := range w.reports {
@@ -186,12 +186,12 @@ func (w *world) children() (names []string) {
 	return names
 }
 
-func (w *world) requests() (pods []string) {
+func (w *fakeCluster) requests() (pods []string) {
 	w.locked(func() { pods = slices.Clone(w.opened) })
 	return pods
 }
 
-func (w *world) open(ctx context.Context, pod *cluster.Pod, options *corev1.PodLogOptions) (io.ReadCloser, error) {
+func (w *fakeCluster) open(ctx context.Context, pod *cluster.Pod, options *corev1.PodLogOptions) (io.ReadCloser, error) {
 	var latency time.Duration
 	var failure error
 	w.locked(func() { w.opened, latency, failure = append(w.opened, pod.Name), w.latency, w.failure })
@@ -216,7 +216,7 @@ func (c closer) Close() error {
 }
 
 // serve follows the kubelet: it seeks to a tail, and parses every line on its way to a time.
-func (w *world) serve(ctx context.Context, pod string, options *corev1.PodLogOptions, out io.Writer) error {
+func (w *fakeCluster) serve(ctx context.Context, pod string, options *corev1.PodLogOptions, out io.Writer) error {
 	if options.Follow {
 		w.locked(func() { w.logs[pod].streams++ })
 		defer w.locked(func() { w.logs[pod].streams-- })
@@ -252,9 +252,9 @@ func (w *world) serve(ctx context.Context, pod string, options *corev1.PodLogOpt
 	}
 }
 
-func (w *world) Access() *access.Index { return w.index }
+func (w *fakeCluster) Access() *access.Index { return w.index }
 
-func (w *world) Mode(account access.Account) (mode v1alpha1.Mode) {
+func (w *fakeCluster) Mode(account access.Account) (mode v1alpha1.Mode) {
 	w.locked(func() {
 		if w.reviewed[account]++; w.ignored[account] {
 			mode = v1alpha1.ModeIgnore
@@ -263,21 +263,21 @@ func (w *world) Mode(account access.Account) (mode v1alpha1.Mode) {
 	return mode
 }
 
-func (w *world) OnModeChange(listener func(string)) { w.modeChanged = listener }
+func (w *fakeCluster) OnModeChange(listener func(string)) { w.modeChanged = listener }
 
-func (w *world) names() (names []string) {
+func (w *fakeCluster) names() (names []string) {
 	w.locked(func() { names = slices.Sorted(maps.Keys(w.pods)) })
 	return names
 }
 
-func (w *world) Accounts() (accounts []access.Account) {
+func (w *fakeCluster) Accounts() (accounts []access.Account) {
 	for _, name := range w.names() {
 		accounts = append(accounts, accountOf(name))
 	}
 	return accounts
 }
 
-func (w *world) Pods(account access.Account) (pods []*cluster.Pod) {
+func (w *fakeCluster) Pods(account access.Account) (pods []*cluster.Pod) {
 	for _, name := range []string{account.Namespace, account.Namespace + ".2"} {
 		if pod := w.Pod(account.Namespace, name); pod != nil {
 			pods = append(pods, pod)
@@ -286,12 +286,12 @@ func (w *world) Pods(account access.Account) (pods []*cluster.Pod) {
 	return pods
 }
 
-func (w *world) Pod(_, name string) (pod *cluster.Pod) {
+func (w *fakeCluster) Pod(_, name string) (pod *cluster.Pod) {
 	w.locked(func() { pod = w.pods[name] })
 	return pod
 }
 
-func (w *world) OnPodChange(listener func(*cluster.Pod)) error {
+func (w *fakeCluster) OnPodChange(listener func(*cluster.Pod)) error {
 	w.podChanged = listener
 	for _, name := range w.names() {
 		listener(w.Pod(name, name))

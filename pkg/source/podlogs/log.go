@@ -68,7 +68,7 @@ type containerLog struct {
 	cursor time.Time
 	// lastRefusal is the time of the last line that held a refusal.
 	lastRefusal time.Time
-	// tail is the length to try first.
+	// tail is how many lines the next read asks for first, or wholeFile.
 	tail            int64
 	bytes, refusals *rate.Limiter
 }
@@ -196,8 +196,8 @@ func cutTimestamp(line []byte) (time.Time, []byte, bool) {
 	return at, text, err == nil
 }
 
-// budgeted fails at the end of its budget. Reading slowly instead would lose some lines to rotation
-// and repeat others.
+// budgeted is a reader that fails once its budget is used up. Reading slowly instead would lose some lines
+// to rotation, and repeat others.
 type budgeted struct {
 	stream io.Reader
 	budget *rate.Limiter

@@ -16,22 +16,22 @@ import (
 )
 
 // fillNode takes all of the node's streams, so that any later pod is polled.
-func (w *world) fillNode() {
+func (w *fakeCluster) fillNode() {
 	for i := range operatorLimits.streamsPerNode {
 		w.add(fmt.Sprint("crowd-", i))
 	}
 	w.wait(time.Second)
 }
 
-func followedAndPolled(t *testing.T, test func(*world)) {
+func followedAndPolled(t *testing.T, test func(*fakeCluster)) {
 	t.Run("followed", func(t *testing.T) {
-		inWorld(t, func(w *world) {
+		withFakeCluster(t, func(w *fakeCluster) {
 			w.start()
 			test(w)
 		})
 	})
 	t.Run("polled", func(t *testing.T) {
-		inWorld(t, func(w *world) {
+		withFakeCluster(t, func(w *fakeCluster) {
 			w.start()
 			w.fillNode()
 			test(w)
@@ -40,7 +40,7 @@ func followedAndPolled(t *testing.T, test func(*world)) {
 }
 
 func TestALongLogIsParsedOnce(t *testing.T) {
-	followedAndPolled(t, func(w *world) {
+	followedAndPolled(t, func(w *fakeCluster) {
 		w.add("op")
 		w.print("op", chatter(20_000)...)
 		w.wait(5 * time.Minute)
@@ -54,7 +54,7 @@ func TestALongLogIsParsedOnce(t *testing.T) {
 }
 
 func TestALogWithOnlyOldLinesIsParsedOnce(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("op")
 		w.print("op", append(chatter(20_000), refusalOf("old"))...)
 		w.wait(source.Retention + time.Minute)
@@ -66,7 +66,7 @@ func TestALogWithOnlyOldLinesIsParsedOnce(t *testing.T) {
 }
 
 func TestNoLineIsLostOrRepeatedWhateverIsWrittenBetweenReads(t *testing.T) {
-	followedAndPolled(t, func(w *world) {
+	followedAndPolled(t, func(w *fakeCluster) {
 		w.add("op")
 		random := rand.New(rand.NewPCG(13, 0))
 		bursts := []int{0, 1, shortestTail - 2, shortestTail - 1, shortestTail, 300, 5000}
@@ -93,7 +93,7 @@ func TestNoLineIsLostOrRepeatedWhateverIsWrittenBetweenReads(t *testing.T) {
 }
 
 func TestARefusalWithTheSameTimeAsTheLastLineRead(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("op")
 		w.start()
 		at := time.Now()
@@ -107,7 +107,7 @@ func TestARefusalWithTheSameTimeAsTheLastLineRead(t *testing.T) {
 }
 
 func TestARestartedContainersLastLinesAreRead(t *testing.T) {
-	followedAndPolled(t, func(w *world) {
+	followedAndPolled(t, func(w *fakeCluster) {
 		w.add("op")
 		w.print("op", refusalOf("first"))
 		w.wait(time.Minute)
@@ -122,7 +122,7 @@ func TestARestartedContainersLastLinesAreRead(t *testing.T) {
 }
 
 func TestBacklogIsToldFromLiveLines(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("op")
 		w.print("op", refusalOf("before"))
 		w.wait(time.Second)
@@ -138,7 +138,7 @@ func TestBacklogIsToldFromLiveLines(t *testing.T) {
 }
 
 func TestALogThatIsGoneIsGivenUp(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("step", task, ended(0))
 		w.failure = errors.New("the kubelet knows no such container")
 		w.start()
@@ -148,7 +148,7 @@ func TestALogThatIsGoneIsGivenUp(t *testing.T) {
 }
 
 func TestAnEndedContainersLogOutlastsAnOutage(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		for i := range 100 {
 			w.add(fmt.Sprint("step-", i), task, ended(0))
 		}

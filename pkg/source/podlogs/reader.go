@@ -24,7 +24,7 @@ const (
 	readTimeout = 30 * time.Second
 	// pauseAfterFlood is how much is skipped of a log that has outrun its byte budget.
 	pauseAfterFlood = 10 * time.Second
-	// pauseWhileAway is how long a lane's worker rests when the API server cannot be reached.
+	// pauseWhileAway is how long a worker waits when the API server cannot be reached.
 	pauseWhileAway = time.Second
 	// pauseAfterStream gives the pod's status time to say that the container has ended.
 	pauseAfterStream = time.Second
@@ -33,11 +33,11 @@ const (
 // errNoStream means that the log is to be polled.
 var errNoStream = errors.New("no stream is free")
 
-// reader decides when and how to read one container's log, through all of its restarts. It works in
-// turns, one at a time: each reads what is new, and then follows the log if a stream is free.
+// reader decides when and how to read one container's log, through all of its restarts. A turn is one
+// run by a pool's worker: it reads what is new, and then follows the log if a stream is free. Turns never overlap.
 type reader struct {
 	source *Source
-	lane   *lane
+	pool   *pool
 
 	// These are guarded by source.mu.
 	pod     *cluster.Pod
@@ -48,7 +48,7 @@ type reader struct {
 	// cancelTurn is nil between turns.
 	cancelTurn context.CancelFunc
 
-	// These belong to the turn.
+	// Only the running turn uses these.
 	log      containerLog
 	failures int
 	// restartsSeen is the container's restart count when its previous log was last read.
@@ -57,9 +57,9 @@ type reader struct {
 
 // startReader, update and stop are called with source.mu held.
 func (s *Source) startReader(pod *cluster.Pod, container cluster.Container) *reader {
-	r := &reader{source: s, lane: s.operators, pod: pod, state: container, restartsSeen: -1}
+	r := &reader{source: s, pool: s.operators, pod: pod, state: container, restartsSeen: -1}
 	if pod.Task || pod.Ended {
-		r.lane = s.tasks
+		r.pool = s.tasks
 	}
 	r.askForTurn(0, r.priority())
 	return r
@@ -70,7 +70,7 @@ func (r *reader) update(pod *cluster.Pod, state cluster.Container) {
 		return
 	}
 	r.state = state
-	// A stream would go on with the old run. A read of what is already there may finish.
+	// A stream would stay on the container's previous run, so it is cut. A read that does not follow ends by itself.
 	if r.mode == metrics.Followed {
 		r.cancelTurn()
 	}
@@ -85,7 +85,7 @@ func (r *reader) stop() {
 	}
 }
 
-// priority puts the pods that have ended last, and of those the oldest.
+// priority is highest for running pods. Of the others, the most recently ended comes first.
 func (r *reader) priority() int {
 	if r.pod.Ended {
 		return int(max(0, r.pod.LastExit.Unix()))
@@ -94,7 +94,7 @@ func (r *reader) priority() int {
 }
 
 func (r *reader) askForTurn(after time.Duration, priority int) {
-	r.lane.queue.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &priority}, r)
+	r.pool.queue.AddWithOpts(priorityqueue.AddOpts{After: after, Priority: &priority}, r)
 }
 
 func (r *reader) setMode(mode string) {
@@ -167,16 +167,16 @@ func (r *reader) catchUp(ctx context.Context, target target, state cluster.Conta
 func (r *reader) takeStream(state cluster.Container) bool {
 	r.source.mu.Lock()
 	defer r.source.mu.Unlock()
-	if r.stopped || r.state != state || !r.source.streams.take(r.pod.Node, r.lane.limits) {
+	if r.stopped || r.state != state || !r.source.streams.take(r.pod.Node, r.pool.limits) {
 		return false
 	}
 	r.setMode(metrics.Followed)
 	return true
 }
 
-// follow renews the stream until it ends by itself, or another container has more right to it.
+// follow renews the stream until it ends by itself, or more streams are open than its pool's limits allow.
 func (r *reader) follow(ctx context.Context, target target) error {
-	for r.source.streams.isWithin(target.pod.Node, r.lane.limits) {
+	for r.source.streams.isWithin(target.pod.Node, r.pool.limits) {
 		stream, cancel := context.WithTimeout(ctx, wait.Jitter(r.source.reconnect, 0.25))
 		err := r.log.read(stream, target, readFollow)
 		dueForRenewal := stream.Err() != nil && ctx.Err() == nil
@@ -193,7 +193,7 @@ func (r *reader) follow(ctx context.Context, target target) error {
 func (r *reader) endTurn(ctx context.Context, outcome error) {
 	r.source.mu.Lock()
 	defer r.source.mu.Unlock()
-	defer r.lane.queue.Done(r)
+	defer r.pool.queue.Done(r)
 	interrupted := ctx.Err() != nil
 	r.cancelTurn()
 	r.cancelTurn = nil
@@ -213,7 +213,7 @@ func (r *reader) endTurn(ctx context.Context, outcome error) {
 		r.log.skipUntil(time.Now().Add(pauseAfterFlood))
 		pause = pauseAfterFlood
 	case errors.Is(outcome, errNoStream):
-		pause = r.lane.pollEvery
+		pause = r.pool.pollEvery
 	case outcome != nil:
 		r.retry(ctx, outcome)
 		return

@@ -40,12 +40,12 @@ type Source struct {
 	view   view
 	open   openFunc
 	record func(denial.Report)
-	// reconnect is the life of one stream.
+	// reconnect is how long a stream stays open before it is renewed.
 	reconnect time.Duration
 
-	// began divides backlog from live lines.
+	// began is when Run started. Earlier lines are backlog, and later ones are live.
 	began            time.Time
-	operators, tasks *lane
+	operators, tasks *pool
 	streams          streams
 	running          sync.WaitGroup
 
@@ -73,7 +73,7 @@ func (s *Source) Run(ctx context.Context) error {
 	defer s.running.Wait()
 	defer cancel()
 	s.began, s.readers = time.Now(), map[access.Account]podReaders{}
-	s.operators, s.tasks = s.startLane(ctx, operatorLimits), s.startLane(ctx, taskLimits)
+	s.operators, s.tasks = s.startPool(ctx, operatorLimits), s.startPool(ctx, taskLimits)
 
 	// Each item is a pattern of accounts, as access.Subject.Accounts returns them.
 	toReview := workqueue.NewTypedDelayingQueue[access.Account]()

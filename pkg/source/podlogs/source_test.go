@@ -16,7 +16,7 @@ import (
 )
 
 // streams counts the open streams of the pods whose names start with prefix.
-func (w *world) streams(prefix string) (open int) {
+func (w *fakeCluster) streams(prefix string) (open int) {
 	for _, name := range w.names() {
 		if strings.HasPrefix(name, prefix) {
 			open += w.log(name).streams
@@ -26,7 +26,7 @@ func (w *world) streams(prefix string) (open int) {
 }
 
 func TestAChangeReviewsOnlyTheAccountsThatItTouches(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("a")
 		w.add("b")
 		w.start()
@@ -51,7 +51,7 @@ func TestAChangeReviewsOnlyTheAccountsThatItTouches(t *testing.T) {
 }
 
 func TestReadingFollowsRBACTheModeAndThePod(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("op")
 		w.start()
 		setIgnored := func(ignored bool, namespace string) {
@@ -82,7 +82,7 @@ func TestReadingFollowsRBACTheModeAndThePod(t *testing.T) {
 }
 
 func TestAllPodsAreReadWhenANewOneComesWithTheBinding(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		w.add("op")
 		w.index.Remove(editBinding("op"))
 		w.start()
@@ -93,7 +93,7 @@ func TestAllPodsAreReadWhenANewOneComesWithTheBinding(t *testing.T) {
 }
 
 func TestOperatorsDoNotWaitBehindFinishedTasks(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		const tasks = 5000
 		for i := range tasks {
 			w.add(fmt.Sprint("build-", i), task, ended(time.Duration(tasks-i)*time.Second))
@@ -122,7 +122,7 @@ func TestOperatorsDoNotWaitBehindFinishedTasks(t *testing.T) {
 }
 
 func TestTasksGiveUpTheirStreamsToOperators(t *testing.T) {
-	inWorld(t, func(w *world) {
+	withFakeCluster(t, func(w *fakeCluster) {
 		for i := range 100 {
 			w.add(fmt.Sprint("step-", i), task)
 		}

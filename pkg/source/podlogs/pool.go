@@ -8,13 +8,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/priorityqueue"
 )
 
-// limits bound what one class of pods may use.
+// limits bound what the operators, or the tasks, may use.
 type limits struct {
 	// parallelReads bounds the backlog reads and polls in flight.
 	parallelReads int
 	// pollEvery is the pause between reads of a running container that has no stream.
 	pollEvery time.Duration
-	// A container gets a stream while fewer than these are open, whichever class holds them.
+	// A container gets a stream while fewer than these are open, counting both operators' and tasks'.
 	streamsPerNode, streamsOverall int
 }
 
@@ -22,24 +22,24 @@ var (
 	// Each stream takes an inotify instance from the kubelet, and Linux's default is 128 of them.
 	operatorLimits = limits{parallelReads: 4, pollEvery: 10 * time.Second, streamsPerNode: 64, streamsOverall: 500}
 	// On OpenShift the account of every build and pipeline pod could be refused, and there may be thousands.
-	// A stream is asked for anew at each renewal, so tasks give theirs up as operators come.
+	// The limits are checked again at each renewal of a stream, so tasks give theirs up when operators need them.
 	taskLimits = limits{parallelReads: 2, pollEvery: 30 * time.Second, streamsPerNode: 32, streamsOverall: 250}
 )
 
-// lane gives the readers of one class of pods their turns. Operators and tasks have a lane each, so
-// that no operator waits behind a task. A reader has no goroutine between its turns.
-type lane struct {
+// pool is a queue of readers, and the workers that run them. Operators and tasks have a pool each, so that no
+// operator waits behind a task. A reader that waits in the queue needs no goroutine.
+type pool struct {
 	limits
 	queue priorityqueue.PriorityQueue[*reader]
 }
 
-func (s *Source) startLane(ctx context.Context, limits limits) *lane {
-	l := &lane{limits: limits, queue: priorityqueue.New[*reader]("")} // with no name, it adds no metrics
-	context.AfterFunc(ctx, l.queue.ShutDown)
+func (s *Source) startPool(ctx context.Context, limits limits) *pool {
+	p := &pool{limits: limits, queue: priorityqueue.New[*reader]("")} // with no name, it adds no metrics
+	context.AfterFunc(ctx, p.queue.ShutDown)
 	for range limits.parallelReads {
 		s.running.Go(func() {
 			for {
-				r, shutDown := l.queue.Get()
+				r, shutDown := p.queue.Get()
 				if shutDown {
 					return
 				}
@@ -47,7 +47,7 @@ func (s *Source) startLane(ctx context.Context, limits limits) *lane {
 			}
 		})
 	}
-	return l
+	return p
 }
 
 // streams counts the open streams.

@@ -10,25 +10,27 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/flood"
 )
 
-// A report keeps some of its line, so few are parked.
-const parkedPerTenant, parkedOverall = 32, 256
+// These limits are low because a report keeps part of its log line in memory.
+const postponedPerTenant, postponedOverall = 32, 256
 
-// parkedReports holds, in memory, the refusals of children whose API group is down. Until it is back,
+// postponedReports holds, in memory, the refusals of children whose API group is down. Until it is back,
 // nothing says whether the child has a namespace. A restart loses none: it reads the backlog again.
-type parkedReports struct {
+type postponedReports struct {
 	mu      sync.Mutex
 	quota   *flood.Quota
 	byChild map[string]denial.Report
 }
 
 // add keeps the latest report of each child, and reports whether there was room.
-func (p *parkedReports) add(report denial.Report) bool {
+func (p *postponedReports) add(report denial.Report) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.byChild == nil {
-		p.quota, p.byChild = flood.NewQuota(parkedPerTenant, parkedOverall), map[string]denial.Report{}
+		p.quota = flood.NewQuota(postponedPerTenant, postponedOverall)
+		p.byChild = map[string]denial.Report{}
 	}
-	child := fmt.Sprintln(report.Origin, report.Account, report.Variant, report.Resource, denial.ChildKey(report.Variant, report.Name))
+	child := fmt.Sprintln(report.Origin, report.Account, report.Variant, report.Resource,
+		denial.ChildKey(report.Variant, report.Name))
 	if !p.quota.Take(report.Origin, child) {
 		return false
 	}
@@ -36,7 +38,7 @@ func (p *parkedReports) add(report denial.Report) bool {
 	return true
 }
 
-func (p *parkedReports) takeAll() []denial.Report {
+func (p *postponedReports) takeAll() []denial.Report {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	reports := slices.Collect(maps.Values(p.byChild))
