@@ -25,22 +25,24 @@ const (
 	pauseBetweenArms = 150 * time.Millisecond
 )
 
-// contender is an operator whose refusals either ownerfix or the floor answers.
+// contender is an operator whose refusals are answered by ownerfix, or by a floor: see runFloor.
 type contender struct {
 	access.Account
 	log      *testenv.Log
 	reviewer access.Reviewer
 }
 
-// race is a rig on which ownerfix and the floor each serve an operator of the same shape.
-type race struct {
+// comparison is a rig on which ownerfix and the floor each serve an operator of the same shape.
+type comparison struct {
 	*rig
 	// The floor writes as a cluster-admin, and so pays for neither the fence nor the escalation check.
 	ownerfix, floor, confinedFloor contender
 	tenants                        []string
 }
 
-func withRace(ctx context.Context, tenants int, measure func(context.Context, race) ([]figure, error)) ([]figure, error) {
+func withComparison(
+	ctx context.Context, tenants int, measure func(context.Context, comparison) ([]figure, error),
+) ([]figure, error) {
 	// With Widgets, these are the custom kinds that could be the owner.
 	var crds []*apiextensionsv1.CustomResourceDefinition
 	resources := []string{"widgets.example.com", "configmaps"}
@@ -53,11 +55,12 @@ func withRace(ctx context.Context, tenants int, measure func(context.Context, ra
 		if err != nil {
 			return nil, err
 		}
-		c := race{rig: r}
+		c := comparison{rig: r}
 		contenders := map[string]*contender{"operator": &c.ownerfix, "floor": &c.floor, "floor-confined": &c.confinedFloor}
 		for name, into := range contenders {
 			into.reviewer.Reviews = clientset.AuthorizationV1().SubjectAccessReviews()
-			if into.Account, into.log, err = r.addOperator(ctx, name, testenv.Rules(testenv.Write, resources...)); err != nil {
+			rules := testenv.Rules(testenv.Write, resources...)
+			if into.Account, into.log, err = r.addOperator(ctx, name, rules); err != nil {
 				return nil, err
 			}
 		}
@@ -97,7 +100,7 @@ func (c contender) awaitAllowed(ctx context.Context, tenant string, interval tim
 }
 
 func measureLatency(ctx context.Context) ([]figure, error) {
-	return withRace(ctx, 2*latencyRounds, func(ctx context.Context, c race) ([]figure, error) {
+	return withComparison(ctx, 2*latencyRounds, func(ctx context.Context, c comparison) ([]figure, error) {
 		var floor, confined, named, bare []time.Duration
 		for round := range latencyRounds {
 			tenant, other := c.tenants[2*round], c.tenants[2*round+1]
@@ -129,7 +132,7 @@ func measureLatency(ctx context.Context) ([]figure, error) {
 }
 
 func measureBurst(ctx context.Context) ([]figure, error) {
-	return withRace(ctx, burstNamespaces, func(ctx context.Context, c race) ([]figure, error) {
+	return withComparison(ctx, burstNamespaces, func(ctx context.Context, c comparison) ([]figure, error) {
 		floor, err := c.burst(ctx, c.floor)
 		if err != nil {
 			return nil, err
@@ -146,7 +149,7 @@ func measureBurst(ctx context.Context) ([]figure, error) {
 
 // burst logs a refusal for every tenant at once, and times the wait for the last binding. The
 // reviews that prove the grants come afterwards, so that they take no time from either side.
-func (c race) burst(ctx context.Context, who contender) (time.Duration, error) {
+func (c comparison) burst(ctx context.Context, who contender) (time.Duration, error) {
 	bindings, err := c.Client.Watch(ctx, &rbacv1.RoleBindingList{})
 	if err != nil {
 		return 0, err
@@ -157,7 +160,7 @@ func (c race) burst(ctx context.Context, who contender) (time.Duration, error) {
 	for i, tenant := range c.tenants {
 		lines[i], waiting[tenant] = refusalIn(tenant), true
 	}
-	// Lets the bindings that already exist go by.
+	// Skip the events for bindings that already exist.
 	for quiet := false; !quiet; {
 		select {
 		case <-bindings.ResultChan():

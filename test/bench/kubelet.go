@@ -33,7 +33,8 @@ type lab struct{ dir string }
 
 func (l lab) command(ctx context.Context, args ...string) *exec.Cmd {
 	command := exec.CommandContext(ctx, filepath.Join(testenv.Root(), "test", "lab", "cluster"), args...)
-	command.Env = append(os.Environ(), "LAB_DIR="+filepath.Join(l.dir, "lab"), "LAB_API_FLAGS=--feature-gates=WatchList=false")
+	command.Env = append(os.Environ(), "LAB_DIR="+filepath.Join(l.dir, "lab"),
+		"LAB_API_FLAGS=--feature-gates=WatchList=false")
 	return command
 }
 
@@ -144,7 +145,8 @@ func (l lab) awaitRefusal(ctx context.Context, pod string, denials int) error {
 		time.Sleep(time.Second)
 		names, namesErr := l.kubectl(ctx, []string{"get", "denials.ownerfix.io", "-o", "name"})
 		page, pageErr := l.kubectl(ctx, []string{"get", "--raw", "/metrics"})
-		found, followed := len(strings.Fields(names)), testenv.Sum(page, "apiserver_longrunning_requests", `subresource="log"`)
+		found := len(strings.Fields(names))
+		followed := testenv.Sum(page, "apiserver_longrunning_requests", `subresource="log"`)
 		if err := errors.Join(namesErr, pageErr); err != nil || (found == denials && followed == chattyOperators) {
 			return err
 		}

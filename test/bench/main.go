@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"sync"
 	"syscall"
 	"text/tabwriter"
 	"time"
@@ -31,22 +32,29 @@ type figure struct {
 
 const noTarget = -1
 
-var measurements = []struct {
+type measurement struct {
 	name    string
 	measure func(context.Context) ([]figure, error)
-}{
+}
+
+// exclusive measure time, CPU or memory, so each has the machine to itself.
+var exclusive = []measurement{
 	{"scan", measureScan},
 	{"latency", measureLatency},
 	{"hold", measureHold},
 	{"burst", measureBurst},
-	{"writes", measureWrites},
 	{"flood", measureFlood},
 	{"memory", measureMemory},
 	{"git", measureGit},
 	{"pipelines", measurePipelines},
+	{"witness", measureWitness},
+}
+
+// concurrent count writes, restarts and bytes while they wait for minutes, so they run at the same time.
+var concurrent = []measurement{
+	{"writes", measureWrites},
 	{"outage", measureOutage},
 	{"kubelet", measureKubelet},
-	{"witness", measureWitness},
 }
 
 var (
@@ -74,21 +82,39 @@ func run(only, output string) error {
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
-	var figures []figure
-	var errs []error
-	for _, m := range measurements {
-		if !selected.MatchString(m.name) || ctx.Err() != nil {
-			continue
+	all := slices.Concat(exclusive, concurrent)
+	measured, errs := make([][]figure, len(all)), make([]error, len(all))
+	var running sync.WaitGroup
+	for i, m := range all {
+		if selected.MatchString(m.name) && ctx.Err() == nil {
+			running.Go(func() { measured[i], errs[i] = m.run(ctx) })
 		}
-		fmt.Fprintln(os.Stderr, "Measuring", m.name)
-		began := time.Now()
-		measured, err := m.measure(ctx)
-		fmt.Fprintln(os.Stderr, "That took", time.Since(began).Round(time.Second))
-		if figures = append(figures, measured...); err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", m.name, err))
+		if i < len(exclusive) {
+			running.Wait()
 		}
 	}
+	running.Wait()
+	figures := slices.Concat(measured...)
+	if len(figures) == 0 && errors.Join(errs...) == nil {
+		return fmt.Errorf("no measurement's name matches %q", only)
+	}
 	return errors.Join(append(errs, printTable(figures), writeJSON(output, figures))...)
+}
+
+// run reports as soon as the measurement ends, since the table comes only after the last.
+func (m measurement) run(ctx context.Context) ([]figure, error) {
+	fmt.Fprintln(os.Stderr, "Measuring", m.name)
+	began := time.Now()
+	figures, err := m.measure(ctx)
+	fmt.Fprintln(os.Stderr, m.name, "took", time.Since(began).Round(time.Second))
+	for _, f := range figures {
+		fmt.Fprintf(os.Stderr, "  %s = %.2f\n", f.key, f.value)
+	}
+	if err != nil {
+		err = fmt.Errorf("%s: %w", m.name, err)
+		fmt.Fprintln(os.Stderr, err)
+	}
+	return figures, err
 }
 
 func printTable(figures []figure) error {
@@ -122,8 +148,8 @@ func median(times []time.Duration) time.Duration {
 	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
-// ratio is the figure for a time beside its yardstick.
-func ratio(key string, target float64, ours, theirs time.Duration, yardstick string) figure {
-	detail := fmt.Sprintf("%.1f ms, %s %.1f ms", 1e3*ours.Seconds(), yardstick, 1e3*theirs.Seconds())
+// ratio is the figure for a time divided by a baseline's, which is named in the detail.
+func ratio(key string, target float64, ours, theirs time.Duration, baseline string) figure {
+	detail := fmt.Sprintf("%.1f ms, %s %.1f ms", 1e3*ours.Seconds(), baseline, 1e3*theirs.Seconds())
 	return figure{key, float64(ours) / float64(theirs), target, detail}
 }

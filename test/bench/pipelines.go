@@ -42,7 +42,8 @@ func measurePipelines(ctx context.Context) ([]figure, error) {
 			return nil, err
 		}
 		log.Print(refusalIn(tenants[0]))
-		r.Kubelet.Log(pipeline.Namespace, podName(oldest, 0), oldest.Spec.Containers[0].Name).Print(refusalIn(pipeline.Namespace))
+		taskLog := r.Kubelet.Log(pipeline.Namespace, podName(oldest, 0), oldest.Spec.Containers[0].Name)
+		taskLog.Print(refusalIn(pipeline.Namespace))
 
 		began := time.Now()
 		manager, err := r.startManager(ctx)
@@ -63,7 +64,8 @@ func measurePipelines(ctx context.Context) ([]figure, error) {
 		peak, peakErr := peakRSS(pid)
 		readyAfter := fmt.Sprintf("ready after %.1f s", ready.Seconds())
 		accounts := fmt.Sprintf("%d accounts bound to edit", projects)
-		tasks := fmt.Sprintf("%d finished task pods of %d containers", projects*tasksPerProject, len(recent.Spec.Containers))
+		tasks := fmt.Sprintf("%d finished task pods of %d containers", projects*tasksPerProject,
+			len(recent.Spec.Containers))
 		return []figure{
 			{"cpu_binding_updates_s", updates, 0.5, fmt.Sprintf("%d updates, %s", bindingUpdates, accounts)},
 			{"cpu_idle_s", idle, 0.2, fmt.Sprintf("in %v, %s", idleFor, accounts)},
@@ -77,7 +79,8 @@ func measurePipelines(ctx context.Context) ([]figure, error) {
 // finishedTask returns the pod as a pipeline's, with four steps that ended a while ago.
 func finishedTask(model *corev1.Pod, ago time.Duration) *corev1.Pod {
 	pod := model.DeepCopy()
-	pod.GenerateName, pod.Spec.RestartPolicy, pod.Status.Phase = "release-run-", corev1.RestartPolicyNever, corev1.PodSucceeded
+	pod.GenerateName = "release-run-"
+	pod.Spec.RestartPolicy, pod.Status.Phase = corev1.RestartPolicyNever, corev1.PodSucceeded
 	pod.Spec.ServiceAccountName, pod.Spec.DeprecatedServiceAccount = "pipeline", "pipeline"
 	const steps = 4
 	pod.Spec.Containers = slices.Repeat(pod.Spec.Containers[:1], steps)

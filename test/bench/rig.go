@@ -18,7 +18,7 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-// rig is a control plane with ownerfix installed in Apply mode.
+// rig is the set-up of one measurement: a control plane with ownerfix installed in Apply mode.
 type rig struct {
 	*testenv.Env
 	// pprof is the address of the running manager's profiles, or "".
@@ -87,7 +87,9 @@ func (r *rig) saveProfile(ctx context.Context, page, name string) error {
 var operatorRules = testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")
 
 // addOperator gives a new account the rules cluster-wide, and a running pod named after it.
-func (r *rig) addOperator(ctx context.Context, name string, rules []rbacv1.PolicyRule) (access.Account, *testenv.Log, error) {
+func (r *rig) addOperator(
+	ctx context.Context, name string, rules []rbacv1.PolicyRule,
+) (access.Account, *testenv.Log, error) {
 	account := access.Account{Namespace: "default", Name: name}
 	objects := append(testenv.RBAC(account, name, "", rules...), testenv.ServiceAccount(account))
 	if err := testenv.Create(ctx, r.Client, objects...); err != nil {
@@ -105,7 +107,8 @@ func (r *rig) addTenants(ctx context.Context, count int) ([]string, error) {
 	for i := range names {
 		names[i] = fmt.Sprintf("tenant-%04d", i)
 		group.Go(func() error {
-			return testenv.Create(ctx, r.Client, testenv.Namespace(names[i]), testenv.Object("Widget", names[i], "checkout"))
+			return testenv.Create(ctx, r.Client, testenv.Namespace(names[i]),
+				testenv.Object("Widget", names[i], "checkout"))
 		})
 	}
 	return names, group.Wait()

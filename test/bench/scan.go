@@ -27,13 +27,24 @@ func ordinaryLine(random *rand.Rand) string {
 	tenant, id := random.IntN(1000), random.Uint64()
 	switch random.IntN(10) {
 	case 0:
-		return fmt.Sprintf(`{"level":"error","ts":"2026-01-02T03:04:05Z","msg":"Reconciler error","controller":"widget","controllerKind":"Widget","namespace":"tenant-%d","name":"checkout","reconcileID":"%x","error":"Operation cannot be fulfilled on deployments.apps \"checkout\": the object has been modified; please apply your changes to the latest version and try again","stacktrace":"sigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).reconcileHandler\n\t/go/pkg/mod/sigs.k8s.io/controller-runtime/pkg/internal/controller/controller.go:316\nsigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).processNextWorkItem\n\t/go/pkg/mod/sigs.k8s.io/controller-runtime/pkg/internal/controller/controller.go:263"}`, tenant, id)
+		return fmt.Sprintf(`{"level":"error","ts":"2026-01-02T03:04:05Z","msg":"Reconciler error",`+
+			`"controller":"widget","controllerKind":"Widget","namespace":"tenant-%d","name":"checkout","reconcileID":"%x",`+
+			`"error":"Operation cannot be fulfilled on deployments.apps \"checkout\": the object has been modified; `+
+			`please apply your changes to the latest version and try again",`+
+			`"stacktrace":"sigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).reconcileHandler\n\t`+
+			`/go/pkg/mod/sigs.k8s.io/controller-runtime/pkg/internal/controller/controller.go:316\n`+
+			`sigs.k8s.io/controller-runtime/pkg/internal/controller.(*Controller).processNextWorkItem\n\t`+
+			`/go/pkg/mod/sigs.k8s.io/controller-runtime/pkg/internal/controller/controller.go:263"}`, tenant, id)
 	case 1, 2, 3:
-		return fmt.Sprintf(`I0102 03:04:05.%06d       1 sync.go:165] "Successfully synced" key="tenant-%d/checkout" duration="%dms"`, id%1e6, tenant, id%900)
+		return fmt.Sprintf(`I0102 03:04:05.%06d       1 sync.go:165] "Successfully synced" `+
+			`key="tenant-%d/checkout" duration="%dms"`, id%1e6, tenant, id%900)
 	case 4, 5:
-		return fmt.Sprintf(`03:04:05.%03d [pool-1-thread-%d] INFO  c.e.BrokerReconciler - Reconciliation #%d(timer) Broker(tenant-%d/main): reconciled`, id%1e3, id%8, id%1e5, tenant)
+		return fmt.Sprintf(`03:04:05.%03d [pool-1-thread-%d] INFO  c.e.BrokerReconciler - `+
+			`Reconciliation #%d(timer) Broker(tenant-%d/main): reconciled`, id%1e3, id%8, id%1e5, tenant)
 	default:
-		return fmt.Sprintf(`{"level":"info","ts":"2026-01-02T03:04:05Z","msg":"Deployment is up to date","controller":"widget","controllerGroup":"example.com","controllerKind":"Widget","Widget":{"name":"checkout","namespace":"tenant-%d"},"reconcileID":"%x"}`, tenant, id)
+		return fmt.Sprintf(`{"level":"info","ts":"2026-01-02T03:04:05Z","msg":"Deployment is up to date",`+
+			`"controller":"widget","controllerGroup":"example.com","controllerKind":"Widget",`+
+			`"Widget":{"name":"checkout","namespace":"tenant-%d"},"reconcileID":"%x"}`, tenant, id)
 	}
 }
 

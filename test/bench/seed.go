@@ -68,7 +68,9 @@ func (r *rig) addProjects(ctx context.Context) (*seeder, error) {
 			return rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: name}
 		}
 		for role, subject := range map[string]rbacv1.Subject{
-			"system:image-puller":  {APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + namespace},
+			"system:image-puller": {
+				APIGroup: rbacv1.GroupName, Kind: rbacv1.GroupKind, Name: "system:serviceaccounts:" + namespace,
+			},
 			"system:image-builder": account("builder"),
 			"system:deployer":      account("deployer"),
 			"edit":                 account("pipeline"),
@@ -132,7 +134,8 @@ func (r *rig) addOpenShiftRoles(ctx context.Context) error {
 		"system:image-builder": testenv.Rules([]string{"create"}, "imagestreams.image.openshift.io"),
 		"system:deployer":      testenv.Rules(testenv.Edit, "pods", "replicationcontrollers"),
 	} {
-		errs = append(errs, r.Client.Create(ctx, &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules}))
+		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: name}, Rules: rules}
+		errs = append(errs, r.Client.Create(ctx, role))
 	}
 	return errors.Join(errs...)
 }
@@ -163,7 +166,7 @@ func (s *seeder) addEvents(ctx context.Context, perProject int) error {
 	})
 }
 
-// addRBAC gives each project that many more objects: Roles, their bindings, and one Role over if the count is odd.
+// addRBAC gives each project that many more objects: Roles and their bindings, alternately.
 func (s *seeder) addRBAC(ctx context.Context, perProject int) error {
 	return s.inEachProject(ctx, func(namespace string, put putFunc) {
 		s.binding.Subjects[0] = rbacv1.Subject{Kind: rbacv1.ServiceAccountKind, Namespace: namespace, Name: "default"}
@@ -221,7 +224,8 @@ func routineEvent(namespace string) *corev1.Event {
 			APIVersion: "v1", Kind: "Pod", Namespace: namespace, Name: "storefront-7c9f8d6b54-00000", UID: uuid.NewUUID(),
 		},
 		Source: corev1.EventSource{Component: "kubelet", Host: testenv.Node},
-		Type:   corev1.EventTypeWarning, Reason: "Unhealthy", Count: 3, FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
+		Type:   corev1.EventTypeWarning, Reason: "Unhealthy", Count: 3,
+		FirstTimestamp: metav1.Now(), LastTimestamp: metav1.Now(),
 		Message: `Readiness probe failed: Get "http://10.128.2.14:8080/healthz": context deadline exceeded`,
 	}
 }

@@ -34,8 +34,8 @@ const (
 	trivialWebhook
 )
 
-// blockOrder lets drift fall on all alike. Every other block is the witness's, since only its coming
-// and going can be seen.
+// blockOrder alternates, so that a change in the machine's speed affects all states alike. Every other block is the
+// witness's: a new registration is known to be in force only when the witness starts or stops being called.
 var blockOrder = []webhookState{witnessWebhook, noWebhook, witnessWebhook, trivialWebhook}
 
 // writer makes one kind of healthy create, over and over.
@@ -65,7 +65,8 @@ func measureWitness(ctx context.Context) ([]figure, error) {
 
 		for block := range witnessBlocks {
 			state := blockOrder[block%len(blockOrder)]
-			if err := errors.Join(r.register(ctx, webhook, state), witness.AwaitCalled(ctx, state == witnessWebhook)); err != nil {
+			registerErr := r.register(ctx, webhook, state)
+			if err := errors.Join(registerErr, witness.AwaitCalled(ctx, state == witnessWebhook)); err != nil {
 				return nil, err
 			}
 			for i := range writesPerBlock * len(writers) {
@@ -79,7 +80,8 @@ func measureWitness(ctx context.Context) ([]figure, error) {
 			ours := median(w.times[witnessWebhook])
 			figures = append(figures, ratio(w.keyVsNone, noTarget, ours, median(w.times[noWebhook]), "no webhook"))
 			if w.keyVsTrivial != "" {
-				figures = append(figures, ratio(w.keyVsTrivial, 1.1, ours, median(w.times[trivialWebhook]), "trivial webhook"))
+				figures = append(figures,
+					ratio(w.keyVsTrivial, 1.1, ours, median(w.times[trivialWebhook]), "trivial webhook"))
 			}
 		}
 		return figures, nil
@@ -104,8 +106,8 @@ func (r *rig) register(
 	return err
 }
 
-// addWriters returns an operator's writes without and with an owner, which the match conditions keep
-// away, and those of an operator that has only a Role, which they must send.
+// addWriters returns three writers. Two have a ClusterRole, and write without and with an owner; the match conditions
+// keep those writes from the witness. The third has only a Role, so its writes reach the witness.
 func (r *rig) addWriters(ctx context.Context) ([]*writer, error) {
 	owner := testenv.Object("Widget", "default", "checkout")
 	owner.SetUID(uuid.NewUUID())
@@ -118,8 +120,14 @@ func (r *rig) addWriters(ctx context.Context) ([]*writer, error) {
 	plain.GenerateName, plain.Data = "settings-", map[string]string{"app.conf": fmt.Sprintf("%1024s", "")}
 	owned := testenv.Owned(plain.DeepCopy(), owner)
 	writers := []*writer{
-		{keyVsNone: "ordinary_write_with_witness", keyVsTrivial: "ordinary_write_vs_trivial_webhook", client: wideClient, child: plain},
-		{keyVsNone: "owned_write_with_witness", keyVsTrivial: "owned_write_vs_trivial_webhook", client: wideClient, child: owned},
+		{
+			keyVsNone: "ordinary_write_with_witness", keyVsTrivial: "ordinary_write_vs_trivial_webhook",
+			client: wideClient, child: plain,
+		},
+		{
+			keyVsNone: "owned_write_with_witness", keyVsTrivial: "owned_write_vs_trivial_webhook",
+			client: wideClient, child: owned,
+		},
 		{keyVsNone: "write_sent_to_witness", client: narrowClient, child: owned},
 	}
 	for _, w := range writers {
