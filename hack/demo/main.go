@@ -1,4 +1,4 @@
-// Command demo shows ownerfix fixing a real operator on a throwaway control plane.
+// Command demo shows, on a throwaway control plane, how ownerfix grants a real operator the permission that it lacks.
 package main
 
 import (
@@ -83,7 +83,8 @@ func (d demo) startOperator(ctx context.Context) (*exec.Cmd, error) {
 	rules := testenv.Rules(testenv.Write, "widgets.example.com", "services")
 	objects := append(testenv.RBAC(operator, operator.Name, operator.Namespace, rules...),
 		testenv.ServiceAccount(operator), testenv.Object("Widget", operator.Namespace, "checkout"))
-	if err := errors.Join(d.Client.Create(ctx, testenv.Namespace(operator.Namespace)), testenv.Create(ctx, d.Client, objects...)); err != nil {
+	namespaceErr := d.Client.Create(ctx, testenv.Namespace(operator.Namespace))
+	if err := errors.Join(namespaceErr, testenv.Create(ctx, d.Client, objects...)); err != nil {
 		return nil, err
 	}
 	log, podErr := d.RunPod(ctx, testenv.Pod(operator, operator.Name))
@@ -118,7 +119,8 @@ func (d demo) showAt(ctx context.Context, state v1alpha1.RemediationState, comma
 		if err := d.Client.List(ctx, &list); err != nil {
 			return err
 		}
-		if !slices.ContainsFunc(list.Items, func(r v1alpha1.Remediation) bool { return r.Status.State == state && len(r.Status.Evidence) > 0 }) {
+		reached := func(r v1alpha1.Remediation) bool { return r.Status.State == state && len(r.Status.Evidence) > 0 }
+		if !slices.ContainsFunc(list.Items, reached) {
 			return fmt.Errorf("there are only %+v", list.Items)
 		}
 		return nil

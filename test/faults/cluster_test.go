@@ -18,13 +18,18 @@ import (
 )
 
 func TestABrokenAggregatedAPI(t *testing.T) {
-	tr := newTrial(t)
+	in := newInstallation(t)
 	broken := &unstructured.Unstructured{}
 	require.NoError(t, yaml.Unmarshal([]byte(`
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
 metadata: {name: v1.broken.example.com}
-spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 100, versionPriority: 100, service: {namespace: default, name: absent}}
+spec:
+  group: broken.example.com
+  version: v1
+  groupPriorityMinimum: 100
+  versionPriority: 100
+  service: {namespace: default, name: absent}
 `), broken))
 	require.NoError(t, env.Client.Create(t.Context(), broken))
 	t.Cleanup(func() { assert.NoError(t, env.Client.Delete(context.Background(), broken)) })
@@ -33,26 +38,27 @@ spec: {group: broken.example.com, version: v1, groupPriorityMinimum: 100, versio
 		assert.ErrorContains(c, err, "broken.example.com/v1")
 	})
 
-	tr.startManager()
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.startManager()
+	in.awaitRecovery(newRefused(t, "Widget"))
 }
 
 func TestANamespaceDeletedInMidGrant(t *testing.T) {
-	tr := newTrial(t)
-	tr.startManager()
+	in := newInstallation(t)
+	in.startManager()
 	random := rand.New(rand.NewPCG(1, 0))
 	var operators []*testenv.Operator
 	for range 8 {
 		op := newOperator(t)
 		widget := op.Owner("Widget", "release")
-		line := fmt.Sprintf(testenv.Reconciling(widget), op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), widget)))
+		child := testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), widget)
+		line := fmt.Sprintf(testenv.Reconciling(widget), op.Refusal(child))
 		testenv.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, op.Log.Followers()) })
 		op.Log.Print(line)
 		time.Sleep(time.Duration(random.Int64N(int64(60 * time.Millisecond))))
 		require.NoError(t, env.Client.Delete(t.Context(), testenv.Namespace(op.Namespace)))
 		operators = append(operators, op)
 	}
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.awaitRecovery(newRefused(t, "Widget"))
 	for _, op := range operators {
 		op.AwaitGrants()
 		testenv.Eventually(t, func(c *assert.CollectT) { assert.Empty(c, op.Remediations(c)) })
@@ -61,14 +67,15 @@ func TestANamespaceDeletedInMidGrant(t *testing.T) {
 }
 
 func TestACRDDeletedInMidGrant(t *testing.T) {
-	tr := newTrial(t)
-	tr.startManager()
+	in := newInstallation(t)
+	in.startManager()
 	crd := testenv.CRD("Fad")
 	require.NoError(t, env.Client.Create(t.Context(), crd))
 	op := newOperator(t, crd.Name)
 	fad := testenv.Object("Fad", op.Namespace, "brief")
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NoError(c, env.Client.Create(t.Context(), fad)) })
-	op.Log.Print(fmt.Sprintf(testenv.Reconciling(fad), op.Refusal(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), fad))))
+	child := testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), fad)
+	op.Log.Print(fmt.Sprintf(testenv.Reconciling(fad), op.Refusal(child)))
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, op.Remediations(c)) })
 
 	require.NoError(t, env.Client.Delete(t.Context(), crd))

@@ -20,8 +20,8 @@ const sentence = " is forbidden: cannot set blockOwnerDeletion " +
 	"if an ownerReference refers to a resource you can't set finalizers on"
 
 func TestAStreamThatStallsOrIsCutLosesAndRepeatsNothing(t *testing.T) {
-	tr := newTrial(t)
-	tr.startManager("--log-reconnect-period=3s")
+	in := newInstallation(t)
+	in.startManager("--log-reconnect-period=3s")
 	op := newOperator(t)
 	widget := op.Owner("Widget", "release")
 	for i, fault := range []func(){op.Log.Cut, op.Log.Rotate, op.Log.Cut, op.Log.Restart, op.Log.Cut} {
@@ -39,16 +39,16 @@ func TestAStreamThatStallsOrIsCutLosesAndRepeatsNothing(t *testing.T) {
 
 	op.Log.Rotate()
 	created := op.Retry(testenv.Owned(testenv.ConfigMap(op.Namespace, "settings"), widget), testenv.Reconciling(widget))
-	tr.awaitCure(patient{op, []string{"here: update widgets/finalizers"}, created})
+	in.awaitRecovery(refusedOperator{op, []string{"here: update widgets/finalizers"}, created})
 }
 
 func TestABusyLog(t *testing.T) {
-	tr := newTrial(t)
+	in := newInstallation(t)
 	op := newOperator(t)
 	widget := op.Owner("Widget", "release")
 	chatter := slices.Repeat([]string{"level=info msg=reconciled"}, 20_000)
 	op.Log.Print(chatter...)
-	tr.startManager("--log-reconnect-period=1s")
+	in.startManager("--log-reconnect-period=1s")
 
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Greater(c, op.Log.Requests(), int64(4)) })
 	assert.Less(t, op.Log.LinesRead(), int64(2*len(chatter)), "the kubelet parses the file once, not at each renewal")
@@ -63,8 +63,8 @@ func TestABusyLog(t *testing.T) {
 }
 
 func TestContainersBeyondTheNodesStreamsArePolled(t *testing.T) {
-	tr := newTrial(t)
-	manager := tr.startManager()
+	in := newInstallation(t)
+	manager := in.startManager()
 	crowd := newOperator(t)
 	pod := testenv.Pod(crowd.Account, "crowd")
 	for i := range 70 {
@@ -77,30 +77,31 @@ func TestContainersBeyondTheNodesStreamsArePolled(t *testing.T) {
 		assert.EqualValues(c, 64, metric(c, manager, "ownerfix_log_streams", `mode="follow"`))
 		assert.EqualValues(c, 8, metric(c, manager, "ownerfix_log_streams", `mode="poll"`))
 	})
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.awaitRecovery(newRefused(t, "Widget"))
 }
 
 func TestAPodThatFloodsItsLog(t *testing.T) {
-	tr := newTrial(t)
-	manager := tr.startManager()
+	in := newInstallation(t)
+	manager := in.startManager()
 	flooder := newOperator(t)
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.Positive(c, flooder.Log.Followers()) })
 	flooder.Log.Print(slices.Repeat([]string{strings.Repeat("noise ", 10_000)}, 20_000)...)
 
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.awaitRecovery(newRefused(t, "Widget"))
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		assert.Positive(c, metric(c, manager, "ownerfix_dropped_total", `limit="log_bytes"`))
 	})
 
-	// Once it has calmed down, it is heard again.
+	// Once the flood has stopped, its log is read again.
 	widget := flooder.Owner("Widget", "release")
-	created := flooder.Retry(testenv.Owned(testenv.ConfigMap(flooder.Namespace, "settings"), widget), testenv.Reconciling(widget))
-	tr.awaitCure(patient{flooder, []string{"here: update widgets/finalizers"}, created})
+	created := flooder.Retry(testenv.Owned(testenv.ConfigMap(flooder.Namespace, "settings"), widget),
+		testenv.Reconciling(widget))
+	in.awaitRecovery(refusedOperator{flooder, []string{"here: update widgets/finalizers"}, created})
 }
 
-func TestATenantThatPrintsAHundredThousandFakeDenials(t *testing.T) {
-	tr := newTrial(t)
-	manager := tr.startManager()
+func TestATenantThatPrintsAHundredThousandFakeRefusals(t *testing.T) {
+	in := newInstallation(t)
+	manager := in.startManager()
 	children := []string{"configmaps", "secrets", "services", "deployments.apps", "jobs.batch"}
 	forger := newOperator(t, children...)
 	lines := make([]string, 100_000)
@@ -111,7 +112,7 @@ func TestATenantThatPrintsAHundredThousandFakeDenials(t *testing.T) {
 	}
 	forger.Log.Print(lines...)
 
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.awaitRecovery(newRefused(t, "Widget"))
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		accounted := metric(c, manager, "ownerfix_denials_total") + metric(c, manager, "ownerfix_discarded_total") +
 			metric(c, manager, "ownerfix_dropped_total", `limit="log_refusals"`)

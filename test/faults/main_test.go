@@ -1,4 +1,4 @@
-// Package faults breaks things around the real manager, and holds that it ends with exactly the
+// Package faults breaks things around the real manager, and checks that it ends with exactly the
 // right RBAC and pull requests. The tests run one after another, each with a manager of its own.
 package faults
 
@@ -41,30 +41,33 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// trial is one test's installation: Apply mode, with pull requests to a repository of its own.
-type trial struct {
+// installation is one test's setup: Apply mode, with pull requests to a repository of its own.
+type installation struct {
 	t    *testing.T
 	repo *forges.Repo
 	args []string
 }
 
-func newTrial(t *testing.T) trial {
+func newInstallation(t *testing.T) installation {
 	t.Helper()
 	repo, secret := newRepo(t, forges.Options{}), t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(secret, "token"), []byte(repo.Token), 0o600))
 	git := repo.Spec()
 	git.MaxOpen = 100
-	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &git}))
+	policy := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &git}
+	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, policy))
 	require.NoError(t, errors.Join(env.Client.DeleteAllOf(t.Context(), &v1alpha1.Denial{}),
 		env.Client.DeleteAllOf(t.Context(), &v1alpha1.Remediation{})))
-	return trial{t, repo, append([]string{"--git-credentials-dir=" + secret, "--git-poll-period=2s"}, testenv.FastTimings...)}
+	return installation{
+		t, repo, append([]string{"--git-credentials-dir=" + secret, "--git-poll-period=2s"}, testenv.FastTimings...),
+	}
 }
 
-func (tr trial) startManager(args ...string) *testenv.Manager {
-	tr.t.Helper()
-	manager, err := env.StartManager(tr.t.Context(), testenv.ManagerOptions{Args: slices.Concat(tr.args, args)})
-	require.NoError(tr.t, err)
-	tr.t.Cleanup(manager.Stop)
+func (in installation) startManager(args ...string) *testenv.Manager {
+	in.t.Helper()
+	manager, err := env.StartManager(in.t.Context(), testenv.ManagerOptions{Args: slices.Concat(in.args, args)})
+	require.NoError(in.t, err)
+	in.t.Cleanup(manager.Stop)
 	return manager
 }
 
@@ -74,8 +77,8 @@ func metric(t require.TestingT, manager *testenv.Manager, name string, labels ..
 	return testenv.Sum(page, name, labels...)
 }
 
-// patient is an operator that keeps trying a write which needs certain grants.
-type patient struct {
+// refusedOperator is an operator that keeps trying a write which needs certain grants.
+type refusedOperator struct {
 	*testenv.Operator
 	needs   []string
 	created <-chan struct{}
@@ -92,11 +95,13 @@ func newOperator(t *testing.T, resources ...string) *testenv.Operator {
 	return op
 }
 
-// newPatient starts an operator whose child is owned by the kinds given. Its log blames the Widget.
-func newPatient(t *testing.T, ownerKinds ...string) patient {
+// newRefused starts an operator whose child is owned by the kinds given. Its log names the Widget.
+func newRefused(t *testing.T, ownerKinds ...string) refusedOperator {
 	t.Helper()
-	p := patient{Operator: newOperator(t)}
-	owners := map[string]*unstructured.Unstructured{"Widget": p.Owner("Widget", "release"), "Gadget": p.Owner("Gadget", "compile")}
+	p := refusedOperator{Operator: newOperator(t)}
+	owners := map[string]*unstructured.Unstructured{
+		"Widget": p.Owner("Widget", "release"), "Gadget": p.Owner("Gadget", "compile"),
+	}
 	child := testenv.ConfigMap(p.Namespace, "release-compile")
 	for _, kind := range ownerKinds {
 		testenv.Owned(child, owners[kind])
@@ -107,18 +112,18 @@ func newPatient(t *testing.T, ownerKinds ...string) patient {
 	return p
 }
 
-// awaitCure holds that each patient ends with its child, exactly its grants and one open pull request
+// awaitRecovery checks that each operator ends with its child, exactly its grants and one open pull request
 // for each, and that nothing is orphaned.
-func (tr trial) awaitCure(patients ...patient) {
-	tr.t.Helper()
-	for _, p := range patients {
-		testenv.AwaitClosed(tr.t, p.created, "the child in "+p.Namespace)
+func (in installation) awaitRecovery(operators ...refusedOperator) {
+	in.t.Helper()
+	for _, p := range operators {
+		testenv.AwaitClosed(in.t, p.created, "the child in "+p.Namespace)
 		p.AwaitGrants(p.needs...)
 	}
-	awaitNoOrphans(tr.t)
-	testenv.Eventually(tr.t, func(c *assert.CollectT) {
-		pulls := tr.repo.Pulls(c)
-		for _, p := range patients {
+	awaitNoOrphans(in.t)
+	testenv.Eventually(in.t, func(c *assert.CollectT) {
+		pulls := in.repo.Pulls(c)
+		for _, p := range operators {
 			var open []string
 			for _, pull := range pulls {
 				if _, permission, ours := strings.Cut(pull.Title, p.String()+" to "); ours && pull.State == forge.Open {
@@ -132,7 +137,7 @@ func (tr trial) awaitCure(patients ...patient) {
 
 var pullPermission = regexp.MustCompile(`^(update \w+).*`)
 
-// awaitNoOrphans holds that granted Remediations, roles and bindings pair off.
+// awaitNoOrphans checks that each granted Remediation has one role and one binding, and that there are no others.
 func awaitNoOrphans(t *testing.T) {
 	t.Helper()
 	testenv.Eventually(t, func(c *assert.CollectT) {

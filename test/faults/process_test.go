@@ -18,15 +18,15 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-// shapes are a right first guess, a wrong one, and two owners.
-var shapes = [][]string{{"Widget"}, {"Widget"}, {"Gadget"}, {"Widget", "Gadget"}}
+// ownerSets are the true owners of a child. The first guess is always Widget, so it is right, wrong, or one of two.
+var ownerSets = [][]string{{"Widget"}, {"Widget"}, {"Gadget"}, {"Widget", "Gadget"}}
 
 func TestKilledAtFiftyRandomMoments(t *testing.T) {
-	tr := newTrial(t)
+	in := newInstallation(t)
 	random := rand.New(rand.NewPCG(50, 0))
-	var patients []patient
+	var operators []refusedOperator
 	for kill := range 50 {
-		manager, err := env.LaunchManager(t.Context(), testenv.ManagerOptions{Args: tr.args})
+		manager, err := env.LaunchManager(t.Context(), testenv.ManagerOptions{Args: in.args})
 		require.NoError(t, err)
 		// Most kills come just as the manager takes up its work; the rest at any time, start-up included.
 		delay := time.Duration(random.Int64N(int64(time.Second)))
@@ -35,17 +35,17 @@ func TestKilledAtFiftyRandomMoments(t *testing.T) {
 			delay /= 2
 		}
 		if kill%2 == 0 {
-			patients = append(patients, newPatient(t, shapes[random.IntN(len(shapes))]...))
+			operators = append(operators, newRefused(t, ownerSets[random.IntN(len(ownerSets))]...))
 		}
 		time.Sleep(delay)
 		require.False(t, manager.Exited(), manager.Log())
 		manager.Kill()
 	}
-	tr.startManager()
-	tr.awaitCure(patients...)
-	// A right first guess is never withdrawn, so not even a closed duplicate is excused.
-	pulls := tr.repo.Pulls(t)
-	for _, p := range patients {
+	in.startManager()
+	in.awaitRecovery(operators...)
+	// A right first guess is never withdrawn, so it must have exactly one pull request, closed ones included.
+	pulls := in.repo.Pulls(t)
+	for _, p := range operators {
 		if slices.Equal(p.needs, []string{"here: update widgets/finalizers"}) {
 			isAnothers := func(pull forges.Pull) bool { return !strings.Contains(pull.Title, p.String()) }
 			assert.Len(t, slices.DeleteFunc(slices.Clone(pulls), isAnothers), 1)
@@ -54,22 +54,22 @@ func TestKilledAtFiftyRandomMoments(t *testing.T) {
 }
 
 func TestLeaderFailover(t *testing.T) {
-	tr := newTrial(t)
+	in := newInstallation(t)
 	forgetLeader(t)
 	short := []string{
 		"--leader-elect", "--leader-elect-lease-duration=15s",
 		"--leader-elect-renew-deadline=12s", "--leader-elect-retry-period=2s",
 	}
-	leader := tr.startManager(short...)
-	first := newPatient(t, "Widget")
-	tr.awaitCure(first)
-	follower := tr.startManager(short...)
+	leader := in.startManager(short...)
+	first := newRefused(t, "Widget")
+	in.awaitRecovery(first)
+	follower := in.startManager(short...)
 
-	midway := newPatient(t, "Gadget")
+	midway := newRefused(t, "Gadget")
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, midway.Grants(c)) })
 	assert.Zero(t, metric(t, follower, "ownerfix_denials_total"), "only the leader reads logs")
 	leader.Kill()
-	tr.awaitCure(first, midway, newPatient(t, "Widget"))
+	in.awaitRecovery(first, midway, newRefused(t, "Widget"))
 	assert.Contains(t, strings.ToLower(follower.Log()), "acquired lease")
 }
 
@@ -92,12 +92,12 @@ func readLease(t *testing.T) coordinationv1.LeaseSpec {
 
 // One manager leads through the outage, and another starts during it. Then the first is rolled out.
 func TestAnAPIServerThatIsAway(t *testing.T) {
-	tr := newTrial(t)
+	in := newInstallation(t)
 	forgetLeader(t)
-	leader := tr.startManager("--leader-elect")
-	before := newPatient(t, "Widget")
-	tr.awaitCure(before)
-	midway := newPatient(t, "Gadget")
+	leader := in.startManager("--leader-elect")
+	before := newRefused(t, "Widget")
+	in.awaitRecovery(before)
+	midway := newRefused(t, "Gadget")
 	testenv.Eventually(t, func(c *assert.CollectT) { assert.NotEmpty(c, midway.Grants(c)) })
 	held := readLease(t)
 	require.EqualValues(t, 137, *held.LeaseDurationSeconds)
@@ -108,7 +108,7 @@ func TestAnAPIServerThatIsAway(t *testing.T) {
 	restart := sync.OnceValue(env.ControlPlane.APIServer.Start)
 	t.Cleanup(func() { assert.NoError(t, restart()) })
 	latecomer, err := env.LaunchManager(t.Context(),
-		testenv.ManagerOptions{Kubeconfig: kubeconfig, Args: append(tr.args, "--leader-elect")})
+		testenv.ManagerOptions{Kubeconfig: kubeconfig, Args: append(in.args, "--leader-elect")})
 	require.NoError(t, err)
 	t.Cleanup(latecomer.Stop)
 	testenv.Eventually(t, func(c *assert.CollectT) {
@@ -122,11 +122,11 @@ func TestAnAPIServerThatIsAway(t *testing.T) {
 	require.NoError(t, restart())
 
 	require.NoError(t, latecomer.AwaitReady(t.Context()))
-	tr.awaitCure(before, midway, newPatient(t, "Widget"))
+	in.awaitRecovery(before, midway, newRefused(t, "Widget"))
 	require.False(t, leader.Exited(), leader.Log())
 	assert.Equal(t, *held.HolderIdentity, *readLease(t).HolderIdentity)
 
 	leader.Stop()
 	assert.NotEqual(t, *held.HolderIdentity, *readLease(t).HolderIdentity, "a clean stop releases the lease")
-	tr.awaitCure(newPatient(t, "Widget"))
+	in.awaitRecovery(newRefused(t, "Widget"))
 }

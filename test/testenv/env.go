@@ -93,7 +93,7 @@ func Tool(ctx context.Context, args ...string) (string, error) {
 	return filepath.Clean(string(dir[:len(dir)-1])), nil
 }
 
-// Start starts a control plane. The manager is started apart, with StartManager.
+// Start starts a control plane. StartManager then starts a manager on it.
 func Start(ctx context.Context, options Options) (_ *Env, err error) {
 	log.SetLogger(logr.Discard())
 	assets, err := Tool(ctx, "control-plane")
@@ -195,16 +195,22 @@ func (e *Env) KubeconfigFor(ctx context.Context, account access.Account) (string
 	}
 	path := filepath.Join(e.Dir, account.Namespace+"."+account.Name+".kubeconfig")
 	return path, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"test": {Server: e.Config.Host, CertificateAuthorityData: e.Config.CAData}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"test": {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{"test": {Cluster: "test", AuthInfo: "test", Namespace: account.Namespace}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			"test": {Server: e.Config.Host, CertificateAuthorityData: e.Config.CAData},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{"test": {Token: token}},
+		Contexts: map[string]*clientcmdapi.Context{
+			"test": {Cluster: "test", AuthInfo: "test", Namespace: account.Namespace},
+		},
 		CurrentContext: "test",
 	}, path)
 }
 
 // Token returns a bearer token of the account.
 func (e *Env) Token(ctx context.Context, account access.Account) (string, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(6 * 3600))}}
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(6 * 3600))},
+	}
 	subject := &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: account.Namespace, Name: account.Name}}
 	err := e.Client.SubResource("token").Create(ctx, subject, request)
 	return request.Status.Token, err

@@ -92,7 +92,7 @@ func (e *Env) RunPod(ctx context.Context, pod *corev1.Pod) (*Log, error) {
 type Log struct {
 	mu              sync.Mutex
 	lines, previous []logLine
-	// file and run count rotations and restarts. A stream stalls at the one, and ends at the other.
+	// file and run count rotations and restarts. An open stream stalls at a rotation, and ends at a restart.
 	file, run int
 	followers int
 	changed   chan struct{}

@@ -28,7 +28,9 @@ func Rules(verbs []string, resources ...string) []rbacv1.PolicyRule {
 	rules := make([]rbacv1.PolicyRule, len(resources))
 	for i, text := range resources {
 		resource := schema.ParseGroupResource(text)
-		rules[i] = rbacv1.PolicyRule{APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: verbs}
+		rules[i] = rbacv1.PolicyRule{
+			APIGroups: []string{resource.Group}, Resources: []string{resource.Resource}, Verbs: verbs,
+		}
 	}
 	return rules
 }
@@ -40,7 +42,9 @@ func RBAC(account access.Account, name, namespace string, rules ...rbacv1.Policy
 	if namespace == "" {
 		return []client.Object{
 			&rbacv1.ClusterRole{ObjectMeta: meta, Rules: rules},
-			&rbacv1.ClusterRoleBinding{ObjectMeta: meta, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name}},
+			&rbacv1.ClusterRoleBinding{
+				ObjectMeta: meta, Subjects: subjects, RoleRef: rbacv1.RoleRef{Kind: "ClusterRole", Name: name},
+			},
 		}
 	}
 	return []client.Object{
@@ -102,7 +106,8 @@ func Grants(ctx context.Context, c client.Client, account access.Account) ([]str
 			grants = append(grants, fmt.Sprintf("%s: %v", where, err))
 		}
 		for _, rule := range append(role.Rules, clusterRole.Rules...) {
-			grants = append(grants, where+": "+strings.Join(slices.Concat(rule.Verbs, rule.Resources, rule.ResourceNames), " "))
+			words := slices.Concat(rule.Verbs, rule.Resources, rule.ResourceNames)
+			grants = append(grants, where+": "+strings.Join(words, " "))
 		}
 	}
 	slices.Sort(grants)

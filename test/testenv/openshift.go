@@ -18,11 +18,15 @@ func OpenShiftCRDs(ctx context.Context) (crds []*apiextensionsv1.CustomResourceD
 	const console = "console/v1/zz_generated.crd-manifests/*_"
 	for module, patterns := range map[string][]string{
 		"github.com/openshift/api": {
-			config + "clusterversions-Default.crd.yaml", config + "infrastructures-Default.crd.yaml", config + "apiservers-Default.crd.yaml",
+			config + "clusterversions-Default.crd.yaml", config + "infrastructures-Default.crd.yaml",
+			config + "apiservers-Default.crd.yaml",
 			config + "proxies.crd.yaml", "authorization/v1/zz_generated.crd-manifests/*_rolebindingrestrictions.crd.yaml",
-			console + "consoleclidownloads.crd.yaml", console + "consolequickstarts.crd.yaml", console + "consoleyamlsamples.crd.yaml",
+			console + "consoleclidownloads.crd.yaml", console + "consolequickstarts.crd.yaml",
+			console + "consoleyamlsamples.crd.yaml",
 		},
-		"github.com/operator-framework/api": {"crds/*_operatorgroups.yaml", "crds/*_clusterserviceversions.yaml", "crds/*_subscriptions.yaml"},
+		"github.com/operator-framework/api": {
+			"crds/*_operatorgroups.yaml", "crds/*_clusterserviceversions.yaml", "crds/*_subscriptions.yaml",
+		},
 	} {
 		list := exec.CommandContext(ctx, "go", "list", "-m", "-f", "{{.Dir}}", module)
 		list.Dir, list.Stderr = Root(), os.Stderr
@@ -31,7 +35,8 @@ func OpenShiftCRDs(ctx context.Context) (crds []*apiextensionsv1.CustomResourceD
 			return nil, fmt.Errorf("finding %s: %w", module, err)
 		}
 		for _, pattern := range patterns {
-			files, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(dir)), pattern)) // the patterns are well formed
+			// the patterns are well formed
+			files, _ := filepath.Glob(filepath.Join(strings.TrimSpace(string(dir)), pattern))
 			if len(files) != 1 {
 				return nil, fmt.Errorf("%s has %d files like %s; run go mod download", module, len(files), pattern)
 			}

@@ -20,7 +20,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 )
 
-// Operator is an account with a running pod, which a test plays. Its writes, and their refusals, are real.
+// Operator is an account with a running pod. The test acts in its place.
+// Its writes, and their refusals, are real.
 type Operator struct {
 	access.Account
 	// Client writes as the account.
@@ -96,7 +97,8 @@ func (o *Operator) Retry(child client.Object, format string) <-chan struct{} {
 
 // Reconciling returns a Retry format like controller-runtime's, for an error in reconciling the object.
 func Reconciling(object *unstructured.Unstructured) string {
-	return fmt.Sprintf(`{"level":"error","msg":"Reconciler error","controllerGroup":%q,"controllerKind":%q,"namespace":%q,"name":%q,"error":%%q}`,
+	return fmt.Sprintf(`{"level":"error","msg":"Reconciler error","controllerGroup":%q,"controllerKind":%q,`+
+		`"namespace":%q,"name":%q,"error":%%q}`,
 		Group, object.GetKind(), object.GetNamespace(), object.GetName())
 }
 

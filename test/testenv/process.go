@@ -27,7 +27,8 @@ func (e *Env) Build(ctx context.Context, pkg string) (string, error) {
 		return binary, nil
 	}
 	args := []string{"build", "-ldflags=-w", "-o", binary}
-	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	race := debug.BuildSetting{Key: "-race", Value: "true"}
+	if info, ok := debug.ReadBuildInfo(); ok && slices.Contains(info.Settings, race) {
 		args = append(args, "-race")
 	}
 	build := exec.CommandContext(ctx, "go", append(args, "./"+pkg)...)

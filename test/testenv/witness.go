@@ -68,7 +68,8 @@ func (e *Env) setUpWitness(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if output, err := exec.CommandContext(ctx, binary, "--kubeconfig="+kubeconfig, "witness", "setup").CombinedOutput(); err != nil {
+	setup := exec.CommandContext(ctx, binary, "--kubeconfig="+kubeconfig, "witness", "setup")
+	if output, err := setup.CombinedOutput(); err != nil {
 		return fmt.Errorf("setting up the witness: %w: %s", err, output)
 	}
 	return nil
@@ -77,7 +78,9 @@ func (e *Env) setUpWitness(ctx context.Context) error {
 // Mount copies the witness's Secret into Dir.
 func (w *Witness) Mount(ctx context.Context) error {
 	secret := &corev1.Secret{}
-	errs := []error{w.env.Client.Get(ctx, client.ObjectKey{Namespace: Controller.Namespace, Name: "ownerfix-witness"}, secret)}
+	errs := []error{
+		w.env.Client.Get(ctx, client.ObjectKey{Namespace: Controller.Namespace, Name: "ownerfix-witness"}, secret),
+	}
 	staged := filepath.Join(w.Dir, ".staged")
 	for key, value := range secret.Data {
 		errs = append(errs, os.WriteFile(staged, value, 0o600), os.Rename(staged, filepath.Join(w.Dir, key)))
@@ -105,7 +108,8 @@ func (w *Witness) SetTimeout(ctx context.Context, seconds int) error {
 	return err
 }
 
-// NoRemediations is a policy under which an account named stuck gets no Remediation, so that its held writes wait in vain.
+// NoRemediations is a policy under which an account named stuck gets no Remediation, so that its writes are
+// held until they time out.
 const NoRemediations = `
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
@@ -140,7 +144,7 @@ func (w *Witness) AwaitCalled(ctx context.Context, want bool) error {
 	})
 }
 
-// adopt makes a healthy write that the match conditions cannot tell from a doomed one.
+// adopt makes an allowed write that the match conditions cannot tell from one that will be refused.
 func (w *Witness) adopt(ctx context.Context) error {
 	child := ConfigMap(metav1.NamespaceDefault, "adopted-"+string(uuid.NewUUID()))
 	if err := w.env.Client.Create(ctx, child); err != nil {
