@@ -1,7 +1,13 @@
 SHELL := bash
 .SHELLFLAGS := -euo pipefail -c
 export CGO_ENABLED ?= 0
+# The part of vet that `go test` runs would analyse every dependency once more. CI runs all of vet.
+export GOFLAGS := $(shell go env GOFLAGS) -vet=off
 
+# VERSION is what the programs answer to --version, and names the archives.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+# PLATFORMS, such as "linux/amd64 linux/s390x", replaces the list in .goreleaser.yaml.
+PLATFORMS ?=
 IMAGE ?= localhost/ownerfix:dev
 GOARCH ?= $(shell go env GOARCH)
 # KUBERNETES picks the control plane's version, and TESTFLAGS adds to `go test`.
@@ -20,9 +26,16 @@ CONSOLE ?= true
 
 install := hack/install
 controller-gen = $$($(install) go sigs.k8s.io/controller-tools/cmd/controller-gen@v0.23.0)/controller-gen
-golangci-lint = $$($(install) go github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0)/golangci-lint
+golangci-lint = $$($(install) tool golangci-lint)/golangci-lint
+goreleaser = $$($(install) tool goreleaser)/goreleaser
+actionlint = $$($(install) tool actionlint)/actionlint
 apidiff = $$($(install) go golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5)/apidiff
 with-control-plane = KUBEBUILDER_ASSETS=$$($(install) control-plane $(KUBERNETES)) && export KUBEBUILDER_ASSETS &&
+version-flag = -X main.version=$(VERSION)
+# Every test outside test/ is a unit test.
+unit-packages := ./cmd/... ./config/... ./controllers/... ./hack/... ./pkg/...
+space := $(subst ,, )
+comma := ,
 
 .PHONY: help
 help: ## List the targets
@@ -30,24 +43,36 @@ help: ## List the targets
 
 .PHONY: build
 build: ## Build the programs into bin/
-	go build -o bin/ ./cmd/...
+	go build -ldflags='$(version-flag)' -o bin/ ./cmd/...
+
+# The program that the Dockerfile copies.
+.PHONY: linux-manager
+linux-manager:
+	GOOS=linux GOARCH=$(GOARCH) go build -ldflags='-s -w $(version-flag)' -o bin/linux-$(GOARCH)/manager ./cmd/manager
 
 .PHONY: image
-image: ## Build bin/ownerfix.tar from the Dockerfile
-	GOOS=linux GOARCH=$(GOARCH) go build -ldflags='-s -w' -o bin/linux-$(GOARCH)/manager ./cmd/manager
+image: linux-manager ## Build bin/ownerfix.tar from the Dockerfile
 	GOARCH=$(GOARCH) hack/image Dockerfile $(IMAGE) bin/ownerfix.tar
 
+# goreleaser takes its list of targets from the file alone, so PLATFORMS is written into a copy.
 .PHONY: dist
-dist: ## Build the plugin's archives into dist/; VERSION and PLATFORMS vary them
-	hack/dist
+dist: ## Build the plugin's archives, checksums and krew manifest into dist/; VERSION and PLATFORMS vary them
+	sed '$(if $(PLATFORMS),s/^  targets: .*/  targets: [$(subst $(space),$(comma),$(subst /,_,$(strip $(PLATFORMS))))]/)' \
+		.goreleaser.yaml | VERSION='$(VERSION)' REPOSITORY='$(REPOSITORY)' $(goreleaser) release --snapshot --clean --config -
 
 .PHONY: demo
 demo: ## Watch ownerfix fix an operator on a throwaway control plane
 	@$(with-control-plane) go run ./hack/demo
 
+.PHONY: unit
+unit: ## Run the unit tests that a change may affect, with no API server
+	go test $(TESTFLAGS) $(unit-packages)
+
+# The packages under test/ start an API server each, so they take turns.
 .PHONY: test
 test: ## Run the unit and integration tests
-	$(with-control-plane) go test -p 1 -count=1 -timeout 40m $(TESTFLAGS) ./...
+	go test -count=1 $(TESTFLAGS) $(unit-packages)
+	$(with-control-plane) go test -p 1 -count=1 -timeout 40m $(TESTFLAGS) ./test/...
 
 .PHONY: e2e
 e2e: image ## Run the image on a real node, or on the cluster that E2E_KUBECONFIG names
@@ -65,8 +90,9 @@ generate: ## Regenerate the deep-copy code, the CRDs, the dashboards and the bun
 
 .PHONY: bundle
 bundle: ## Generate the OLM bundle from config/
-	go run ./hack/bundle -output '$(BUNDLE_DIR)' -version '$(BUNDLE_VERSION)' -image '$(IMAGE)' -bundle-image '$(BUNDLE_IMAGE)' \
-		-repository '$(REPOSITORY)' -maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)' -console='$(CONSOLE)'
+	go run ./hack/bundle -output '$(BUNDLE_DIR)' -version '$(BUNDLE_VERSION)' \
+		-image '$(IMAGE)' -bundle-image '$(BUNDLE_IMAGE)' -repository '$(REPOSITORY)' \
+		-maintainer "$(MAINTAINER)" -created-at '$(CREATED_AT)' -console='$(CONSOLE)'
 
 .PHONY: verify
 verify: ## Fail if a generated file or go.mod is stale, or a released Go name has changed
@@ -77,3 +103,10 @@ verify: ## Fail if a generated file or go.mod is stale, or a released Go name ha
 .PHONY: lint
 lint: ## Run golangci-lint on all code
 	$(golangci-lint) run
+
+.PHONY: verify-release
+verify-release: ## Check the workflows and .goreleaser.yaml, and that this machine's archive runs
+	$(actionlint)
+	$(goreleaser) check
+	$(MAKE) dist PLATFORMS=$$(go env GOOS)/$(GOARCH) VERSION=v0.0.0-check
+	hack/try-archive v0.0.0-check

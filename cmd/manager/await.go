@@ -18,8 +18,8 @@ const (
 	askTimeout = 10 * time.Second
 )
 
-// awaitAPIServer returns once the API server is ready, or ctx ends. A manager cannot be set up without
-// one, so until then this answers the probes in its place, or the kubelet would restart the container.
+// awaitAPIServer returns once the API server is ready, or ctx ends. A manager cannot be set up before that, and so
+// cannot answer the liveness probe. This function answers it meanwhile, or the kubelet would restart the container.
 func awaitAPIServer(ctx context.Context, cluster *rest.Config, probeAddress string) error {
 	server, err := discovery.NewDiscoveryClientForConfig(cluster)
 	if err != nil {
@@ -36,7 +36,8 @@ func awaitAPIServer(ctx context.Context, cluster *rest.Config, probeAddress stri
 		defer listener.Close() // Serve may not have taken it over yet
 	}
 	var lastCause string
-	_ = wait.PollUntilContextCancel(ctx, askEvery, true, func(ctx context.Context) (bool, error) { // fails only with ctx
+	// This fails only when ctx ends, which the caller checks.
+	_ = wait.PollUntilContextCancel(ctx, askEvery, true, func(ctx context.Context) (bool, error) {
 		err := server.RESTClient().Get().AbsPath("/readyz").Timeout(askTimeout).Do(ctx).Error()
 		if err != nil && err.Error() != lastCause {
 			lastCause = err.Error()

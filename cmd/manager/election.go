@@ -12,8 +12,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/manager"
 )
 
-// lookEvery is how often a replica that waits for the lease looks whether it has been released.
-const lookEvery = 2 * time.Second
+// checkLeaseEvery is how often a replica that does not lead checks whether the lease has been released.
+const checkLeaseEvery = 2 * time.Second
 
 // election holds the timings of leader election.
 type election struct {
@@ -23,7 +23,7 @@ type election struct {
 // bindFlags sets OpenShift's defaults, with which a leader outlasts a minute without an API server.
 func (e *election) bindFlags(flags *flag.FlagSet) {
 	flags.DurationVar(&e.leaseDuration, "leader-elect-lease-duration", 137*time.Second,
-		"How long another replica waits for a leader that went without releasing its lease.")
+		"How long another replica waits for a leader that stopped without releasing its lease.")
 	flags.DurationVar(&e.renewDeadline, "leader-elect-renew-deadline", 107*time.Second,
 		"How long the leader keeps trying to renew its lease before it exits.")
 	flags.DurationVar(&e.retryPeriod, "leader-elect-retry-period", 26*time.Second,
@@ -38,9 +38,9 @@ func (e election) validate() error {
 	return nil
 }
 
-// configure has a manager use the lease that it returns, which must be connected before the manager starts.
+// configure sets a manager's leader-election options. Call connect on the result before the manager starts.
 func (e election) configure(options *manager.Options) *lease {
-	tick := min(lookEvery, e.retryPeriod)
+	tick := min(checkLeaseEvery, e.retryPeriod)
 	l := &lease{renewDeadline: e.renewDeadline, freshFor: e.retryPeriod - tick}
 	options.LeaderElectionID, options.LeaderElectionResourceLockInterface = leaseName, l
 	options.LeaseDuration, options.RenewDeadline, options.RetryPeriod = &e.leaseDuration, &e.renewDeadline, &tick
@@ -50,13 +50,13 @@ func (e election) configure(options *manager.Options) *lease {
 
 const leaseName = "ownerfix"
 
-// lease lets the elector run often without writing often. client-go has one period both for the leader's
-// renewals and for the other replicas' attempts. At 26 seconds, and with its jitter, a rollout would
-// be without a leader for up to a minute after the old one released the lease.
+// lease is a lock that skips most of the leader's renewals. client-go has one period both for those renewals and for
+// the other replicas' attempts to take over. If that were OpenShift's 26 seconds, plus jitter, a rollout would have no
+// leader for up to a minute. So client-go gets a short period, and lease writes only once in each retry period.
 type lease struct {
 	resourcelock.Interface
 	renewDeadline time.Duration
-	// freshFor is how long after one renewal the next is left out.
+	// freshFor is how long after a renewal the following ones are skipped.
 	freshFor time.Duration
 	renewed  time.Time
 }
@@ -68,8 +68,8 @@ func (l *lease) connect(mgr manager.Manager, namespace string) (err error) {
 	return err
 }
 
-// Update leaves out a renewal while the last is fresh. The leader still gives up within the retry period
-// and the renew deadline of its last write, and so before anyone else may take the lease.
+// Update skips a renewal while the last one is fresh. That is safe: a leader that cannot write gives up at most the
+// retry period plus the renew deadline after its last write, and validate keeps that within the lease's duration.
 func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
 	now := time.Now()
 	if record.HolderIdentity == l.Identity() && now.Sub(l.renewed) < l.freshFor {

@@ -25,6 +25,17 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/restart"
 )
 
+// version is set by the linker, as the Makefile asks it to.
+var version string
+
+// ownVersion falls back on what Go recorded of the module or the commit.
+func ownVersion() string {
+	if build, ok := debug.ReadBuildInfo(); ok {
+		return cmp.Or(version, build.Main.Version)
+	}
+	return version
+}
+
 func main() {
 	if err := run(); err != nil {
 		fmt.Fprintln(os.Stderr, "ownerfix:", err)
@@ -38,6 +49,8 @@ type settings struct {
 	options  controllers.Options
 	election election
 	logging  zap.Options
+
+	printVersion bool
 }
 
 func (s *settings) bindFlags(flags *flag.FlagSet) {
@@ -59,7 +72,7 @@ func (s *settings) bindFlags(flags *flag.FlagSet) {
 	flags.StringVar(&base.PprofBindAddress, "pprof-bind-address", "",
 		"Where to serve profiles, without authentication. Empty turns them off.")
 	flags.DurationVar(&options.Settle, "settle-time", attribution.DefaultSettle,
-		"How long after a grant a repeated refusal does not yet disprove it.")
+		"How long after a grant a repeated refusal does not yet disprove the guess behind it.")
 	flags.DurationVar(&options.Grace, "grace-period", 5*time.Minute,
 		"How long an automatic grant stays once the safety rule stops holding.")
 	flags.DurationVar(&options.RestartAfter, "restart-after", restart.DefaultAfter,
@@ -80,6 +93,7 @@ func (s *settings) bindFlags(flags *flag.FlagSet) {
 		"More CAs to trust for Git, if the file exists.")
 	flags.DurationVar(&options.GitPoll, "git-poll-period", 30*time.Second,
 		"How often the forge is asked what became of the pull requests.")
+	flags.BoolVar(&s.printVersion, "version", false, "Print the version, and exit.")
 	s.logging.BindFlags(flags)
 }
 
@@ -87,17 +101,21 @@ func run() error {
 	var s settings
 	s.bindFlags(flag.CommandLine)
 	flag.Parse()
+	if s.printVersion {
+		_, err := fmt.Printf("ownerfix %s (%s, %s/%s)\n", ownVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		return err
+	}
 	if err := s.election.validate(); err != nil {
 		return err
 	}
 
-	// The heap is mostly caches that never shrink, and the process is mostly idle: collecting
-	// early costs little, and Go's default would let the heap double.
+	// The heap is mostly caches that never shrink, and the process is mostly idle. So collecting garbage
+	// often costs little, while Go's default would let the heap double.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(20)
 	}
 	if s.base.PprofBindAddress == "" {
-		runtime.MemProfileRate = 0 // the samples take over a MiB
+		runtime.MemProfileRate = 0 // nobody can read the samples, and they take over a MiB
 	}
 	log.SetLogger(zap.New(zap.UseFlagOptions(&s.logging)))
 	klog.SetLogger(log.Log)
@@ -114,6 +132,8 @@ func run() error {
 }
 
 func runManager(ctx context.Context, cluster *rest.Config, s settings) error {
+	log.Log.Info("Starting ownerfix", "version", ownVersion())
+	metrics.SetBuildInfo(ownVersion())
 	if err := awaitAPIServer(ctx, cluster, s.base.HealthProbeBindAddress); err != nil || ctx.Err() != nil {
 		return err
 	}

@@ -17,10 +17,12 @@ import (
 
 func TestARestrictionBlocksTheGrantUntilOneAdmitsTheAccount(t *testing.T) {
 	t.Parallel()
-	const restriction = `{apiVersion: authorization.openshift.io/v1, kind: RoleBindingRestriction, metadata: {namespace: %s, name: %s}, spec: %s}`
+	const restriction = `{apiVersion: authorization.openshift.io/v1, kind: RoleBindingRestriction,
+  metadata: {namespace: %s, name: %s}, spec: %s}`
 	o := env.NewOperator(t, usual...)
 	apply(t, restriction, o.Namespace, "staff-only", `{userrestriction: {users: [staff]}}`)
-	apply(t, restriction, o.Namespace, "builders", `{serviceaccountrestriction: {serviceaccounts: [{namespace: elsewhere, name: operator}]}}`)
+	apply(t, restriction, o.Namespace, "builders",
+		`{serviceaccountrestriction: {serviceaccounts: [{namespace: elsewhere, name: operator}]}}`)
 	created := refuse(o)
 
 	blocked := awaitReason(t, o, v1alpha1.ConditionGranted, v1alpha1.ReasonBindingRestricted)
@@ -28,7 +30,8 @@ func TestARestrictionBlocksTheGrantUntilOneAdmitsTheAccount(t *testing.T) {
 	assert.Contains(t, blocked.Status.NextStep, "RoleBindingRestriction builders, staff-only forbids")
 	assert.Empty(t, o.Grants(t))
 	var roles rbacv1.RoleList
-	require.NoError(t, env.Client.List(t.Context(), &roles, client.InNamespace(o.Namespace), client.HasLabels{"app.kubernetes.io/managed-by"}))
+	require.NoError(t, env.Client.List(t.Context(), &roles, client.InNamespace(o.Namespace),
+		client.HasLabels{"app.kubernetes.io/managed-by"}))
 	assert.Empty(t, roles.Items)
 
 	apply(t, restriction, o.Namespace, "operators", `{serviceaccountrestriction: {serviceaccounts: [{name: operator}]}}`)
@@ -39,7 +42,8 @@ func TestARestrictionBlocksTheGrantUntilOneAdmitsTheAccount(t *testing.T) {
 func TestPlatformNamespacesAreToldFromOperatorsOwn(t *testing.T) {
 	t.Parallel()
 	const group = `{apiVersion: operators.coreos.com/v1, kind: OperatorGroup, metadata: {namespace: %s, name: group}}`
-	apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api, annotations: {include.release.openshift.io/hypershift: "true"}}}`)
+	apply(t, `{apiVersion: v1, kind: Namespace, metadata: {name: openshift-machine-api,
+  annotations: {include.release.openshift.io/hypershift: "true"}}}`)
 	apply(t, group, "openshift-machine-api")
 	operators := map[string]*testenv.Operator{}
 	for _, namespace := range []string{"openshift-operators", "openshift-logging", "openshift-machine-api"} {
@@ -55,7 +59,8 @@ func TestPlatformNamespacesAreToldFromOperatorsOwn(t *testing.T) {
 	assert.Empty(t, operators["openshift-machine-api"].Grants(t))
 }
 
-func control(t *testing.T, child client.Object, owner *unstructured.Unstructured) {
+// setController makes the owner the child's controller.
+func setController(t *testing.T, child client.Object, owner *unstructured.Unstructured) {
 	t.Helper()
 	child.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(owner, owner.GroupVersionKind())})
 	require.NoError(t, env.Client.Update(t.Context(), child))
@@ -70,8 +75,8 @@ func TestAPodsChainReachesItsDeploymentConfig(t *testing.T) {
 	config := apply(t, workload, "apps.openshift.io/v1", "DeploymentConfig", o.Namespace, "billing",
 		`annotations: {meta.helm.sh/release-name: billing}`, `{app: a}`)
 	controller := apply(t, workload, "v1", "ReplicationController", o.Namespace, "billing-1", `labels: {}`, `{app: a}`)
-	control(t, controller, config)
-	control(t, o.Pod, controller)
+	setController(t, controller, config)
+	setController(t, o.Pod, controller)
 	o.Retry(testenv.Owned(testenv.ConfigMap(o.Namespace, "billing-lock"), config), "cannot take the lock: %s")
 
 	status := o.AwaitRemediation(v1alpha1.StateProposed)
@@ -90,7 +95,8 @@ metadata:
   namespace: %s
   name: widgets-%s
   annotations:
-    operatorframework.io/properties: '{"properties":[{"type":"olm.maxOpenShiftVersion","value":"4.22"},{"type":"olm.package","value":{"packageName":"widget-operator"}}]}'
+    operatorframework.io/properties: '{"properties":[{"type":"olm.maxOpenShiftVersion","value":"4.22"},
+      {"type":"olm.package","value":{"packageName":"widget-operator"}}]}'
 spec: {displayName: Widgets, version: %[2]s, install: {strategy: deployment}}`, o.Namespace, version)
 		return apply(t, workload, "apps/v1", "Deployment", o.Namespace, "operator",
 			`labels: {olm.owner.kind: ClusterServiceVersion, olm.owner: widgets-`+version+`}`, `{matchLabels: {app: a}}`)
@@ -102,7 +108,7 @@ spec: {displayName: Widgets, version: %[2]s, install: {strategy: deployment}}`, 
 			assert.Contains(t, all[0].Status.ManagedBy.LastingFix, "The OLM package widget-operator "+version+" manages")
 		})
 	}
-	control(t, o.Pod, install("1.2.3"))
+	setController(t, o.Pod, install("1.2.3"))
 	refuse(o)
 	awaitVersion("1.2.3")
 

@@ -43,7 +43,8 @@ func run(m *testing.M) (err error) {
 	if err != nil {
 		return err
 	}
-	if env, err = testenv.Start(ctx, testenv.Options{CRDs: append(crds, testenv.StandInCRD("apps.openshift.io", "DeploymentConfig"))}); err != nil {
+	crds = append(crds, testenv.StandInCRD("apps.openshift.io", "DeploymentConfig"))
+	if env, err = testenv.Start(ctx, testenv.Options{CRDs: crds}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, env.Stop()) }()
@@ -57,7 +58,8 @@ func run(m *testing.M) (err error) {
 	defer stopProxy()
 	if manager, err = env.StartManager(ctx, testenv.ManagerOptions{
 		Args: append([]string{
-			"--metrics-cert-dir=" + env.Dir, "--git-credentials-dir=" + env.Dir, "--git-poll-period=2s", "--trusted-ca-file=" + trustedCAFile(),
+			"--metrics-cert-dir=" + env.Dir, "--git-credentials-dir=" + env.Dir, "--git-poll-period=2s",
+			"--trusted-ca-file=" + trustedCAFile(),
 		}, testenv.FastTimings...),
 		Env: []string{"HTTP_PROXY=", "http_proxy=", "HTTPS_PROXY=", "https_proxy=", "NO_PROXY=", "no_proxy="},
 	}); err != nil {
@@ -77,7 +79,8 @@ func apply(t *testing.T, format string, args ...any) *unstructured.Unstructured 
 	require.NoError(t, yaml.Unmarshal(fmt.Appendf(nil, format, args...), object))
 	status := object.Object["status"]
 	delete(object.Object, "status")
-	require.NoError(t, env.Client.Apply(t.Context(), client.ApplyConfigurationFromUnstructured(object), client.FieldOwner("test")))
+	wanted := client.ApplyConfigurationFromUnstructured(object)
+	require.NoError(t, env.Client.Apply(t.Context(), wanted, client.FieldOwner("test")))
 	if status != nil {
 		object.Object["status"] = status
 		require.NoError(t, env.Client.Status().Update(t.Context(), object))
@@ -85,7 +88,7 @@ func apply(t *testing.T, format string, args ...any) *unstructured.Unstructured 
 	return object
 }
 
-// refuse has the operator fail, until it is allowed, to give a Widget a child.
+// refuse has the operator keep trying to give a Widget a child. The channel closes once that is allowed.
 func refuse(o *testenv.Operator) <-chan struct{} {
 	widget := o.Owner("Widget", "checkout")
 	return o.Retry(testenv.Owned(testenv.ConfigMap(o.Namespace, "checkout-config"), widget), testenv.Reconciling(widget))

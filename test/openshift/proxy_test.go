@@ -52,18 +52,23 @@ func startProxy(ctx context.Context) (stop func(), _ error) {
 		}
 	}))
 	manifest := filepath.Join(env.Dir, "proxy.yaml")
-	if err = os.WriteFile(manifest, []byte("apiVersion: config.openshift.io/v1\nkind: Proxy\nmetadata: {name: cluster}\nspec: {}\n"), 0o600); err == nil {
+	const empty = "apiVersion: config.openshift.io/v1\nkind: Proxy\nmetadata: {name: cluster}\nspec: {}\n"
+	if err = os.WriteFile(manifest, []byte(empty), 0o600); err == nil {
 		_, err = env.Kubectl(ctx, "create", "-f", manifest)
 	}
 	if err == nil {
-		_, err = env.Kubectl(ctx, "patch", "proxies.config.openshift.io", "cluster", "--subresource=status", "--type=merge", "-p", `{"status":{"httpsProxy":"`+proxy.URL+`"}}`)
+		_, err = env.Kubectl(ctx, "patch", "proxies.config.openshift.io", "cluster", "--subresource=status",
+			"--type=merge", "-p", `{"status":{"httpsProxy":"`+proxy.URL+`"}}`)
 	}
 	return proxy.Close, err
 }
 
 func TestGitFollowsTheClustersProxyAndTrustedCA(t *testing.T) {
 	require.NoError(t, os.WriteFile(filepath.Join(env.Dir, "token"), []byte("a-token"), 0o600))
-	spec := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &v1alpha1.GitSpec{Provider: "Gitea", URL: "https://" + forgeHost + "/ops/cluster.git"}}
+	spec := v1alpha1.RemediationPolicySpec{
+		Mode: v1alpha1.ModeApply,
+		Git:  &v1alpha1.GitSpec{Provider: "Gitea", URL: "https://" + forgeHost + "/ops/cluster.git"},
+	}
 	require.NoError(t, testenv.SetPolicy(t.Context(), env.Client, spec))
 	refuse(env.NewOperator(t, usual...))
 	testenv.AwaitClosed(t, reachedForge, "a verified connection through the proxy")

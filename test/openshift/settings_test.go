@@ -18,7 +18,8 @@ import (
 
 func TestPolicyNamesTheCluster(t *testing.T) {
 	const id = "0b8f6c1e-58a4-4d0e-9f3b-6a2f1c7d9e10"
-	apply(t, `{apiVersion: config.openshift.io/v1, kind: Infrastructure, metadata: {name: cluster}, spec: {}, status: {infrastructureName: east-x7k2p}}`)
+	apply(t, `{apiVersion: config.openshift.io/v1, kind: Infrastructure, metadata: {name: cluster}, spec: {},
+  status: {infrastructureName: east-x7k2p}}`)
 	apply(t, `
 apiVersion: config.openshift.io/v1
 kind: ClusterVersion
@@ -31,7 +32,8 @@ status:
   desired: {version: 4.21.0, image: new}
   history:
   - {state: Partial, version: 4.21.0, image: new, verified: true, startedTime: %[2]q, completionTime: null}
-  - {state: Completed, version: 4.20.3, image: old, verified: true, startedTime: %[2]q, completionTime: %[2]q}`, id, "2026-01-01T00:00:00Z")
+  - {state: Completed, version: 4.20.3, image: old, verified: true, startedTime: %[2]q, completionTime: %[2]q}`,
+		id, "2026-01-01T00:00:00Z")
 	testenv.Eventually(t, func(c *assert.CollectT) {
 		var policy v1alpha1.RemediationPolicy
 		require.NoError(c, env.Client.Get(t.Context(), client.ObjectKey{Name: v1alpha1.PolicyName}, &policy))
@@ -49,13 +51,18 @@ func handshake(t *testing.T, config *tls.Config) error {
 }
 
 func TestMetricsFollowTheTLSProfile(t *testing.T) {
-	const aes128, aes256, cbc = tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256, tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384, tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA
+	const (
+		aes128 = tls.TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
+		aes256 = tls.TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
+		cbc    = tls.TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA
+	)
 	for _, step := range []struct {
 		spec string
 		want []uint16
 	}{
 		{`{tlsSecurityProfile: {type: Modern, modern: {}}}`, nil},
-		{`{tlsSecurityProfile: {type: Custom, custom: {minTLSVersion: VersionTLS12, ciphers: [ECDHE-RSA-AES256-GCM-SHA384, DHE-RSA-AES128-GCM-SHA256]}}}`, []uint16{aes256}},
+		{`{tlsSecurityProfile: {type: Custom, custom: {minTLSVersion: VersionTLS12,
+  ciphers: [ECDHE-RSA-AES256-GCM-SHA384, DHE-RSA-AES128-GCM-SHA256]}}}`, []uint16{aes256}},
 		{`{tlsSecurityProfile: {type: Old, old: {}}}`, []uint16{aes128, aes256, cbc}},
 		{`{}`, []uint16{aes128, aes256}},
 	} {
@@ -63,7 +70,8 @@ func TestMetricsFollowTheTLSProfile(t *testing.T) {
 		testenv.Eventually(t, func(c *assert.CollectT) {
 			var accepted []uint16
 			for _, suite := range []uint16{aes128, aes256, cbc} {
-				if handshake(t, &tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{suite}}) == nil {
+				only := &tls.Config{InsecureSkipVerify: true, MaxVersion: tls.VersionTLS12, CipherSuites: []uint16{suite}}
+				if handshake(t, only) == nil {
 					accepted = append(accepted, suite)
 				}
 			}
@@ -103,4 +111,11 @@ func TestTheDocsListEveryMetric(t *testing.T) {
 	}
 	assert.ElementsMatch(t, names(`# TYPE (ownerfix_\w+)`, page), names("(?m)^\\| `(ownerfix_\\w+)`", string(docs)))
 	assert.NotRegexp(t, `[{,]namespace=`, page)
+}
+
+// The tests' manager is linked without a version, so it takes the one that Go recorded.
+func TestTheBuildInfoMetricHasAVersion(t *testing.T) {
+	page, err := env.Scrape(t.Context(), manager)
+	require.NoError(t, err)
+	assert.Regexp(t, `(?m)^ownerfix_build_info\{goversion="go[^"]+",version="[^"]+"\} 1$`, page)
 }

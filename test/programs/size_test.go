@@ -1,4 +1,4 @@
-package main
+package programs
 
 import (
 	"os"
@@ -16,7 +16,8 @@ import (
 // the program, and most of the program is resident.
 func TestTheLinkerMayDropUnusedMethods(t *testing.T) {
 	t.Setenv("CGO_ENABLED", "0") // as the image is built
-	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w -dumpdep", "-o", os.DevNull, ".")
+	build := exec.CommandContext(t.Context(), "go", "build", "-ldflags=-s -w -dumpdep", "-o", os.DevNull,
+		"../../cmd/manager")
 	graph, err := build.CombinedOutput()
 	require.NoError(t, err, "%.2000s", graph)
 	require.True(t, strings.Contains(string(graph), "main.main"), "the linker printed no graph")
