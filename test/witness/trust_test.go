@@ -115,8 +115,9 @@ func TestRotationMissesNoWrite(t *testing.T) {
 
 func TestApplyingAgainKeepsTheCredentials(t *testing.T) {
 	before := configuration(t, env.Client).Webhooks[0].ClientConfig
-	applied, err := env.Kubectl(t.Context(), "apply", "--server-side", "--dry-run=server", "-o",
-		"yaml", "-f", testenv.Root()+"/config/witness/webhook.yaml")
+	// The tests' longer timeout is in conflict with the manifest's.
+	applied, err := env.Kubectl(t.Context(), "apply", "--server-side", "--force-conflicts", "--dry-run=server",
+		"-o", "yaml", "-f", testenv.Root()+"/config/witness/webhook.yaml")
 	require.NoError(t, err)
 	assert.Contains(t, applied, "path: "+*before.Service.Path)
 	assert.Contains(t, applied, "caBundle: ")
