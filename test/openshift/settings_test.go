@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"k8s.io/apimachinery/pkg/util/sets"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -109,7 +110,10 @@ func TestTheDocsListEveryMetric(t *testing.T) {
 		require.NotEmpty(t, found)
 		return found
 	}
-	assert.ElementsMatch(t, names(`# TYPE (ownerfix_\w+)`, page), names("(?m)^\\| `(ownerfix_\\w+)`", string(docs)))
+	// A metric is served only while it has a series, and these may have none.
+	metrics := sets.New("ownerfix_remediation_info", "ownerfix_denial_info", "ownerfix_witness_ready")
+	metrics.Insert(names(`# TYPE (ownerfix_\w+)`, page)...)
+	assert.ElementsMatch(t, sets.List(metrics), names("(?m)^\\| `(ownerfix_\\w+)`", string(docs)))
 	assert.NotRegexp(t, `[{,]namespace=`, page)
 }
 
