@@ -42,9 +42,11 @@ type pullRequestReconciler struct {
 
 func setupPullRequests(mgr manager.Manager, shared reconciler) error {
 	period := shared.options.GitPoll
-	r := &pullRequestReconciler{shared, &gitops.Syncer{CredentialsDir: shared.options.GitCredentials, Period: period, Clock: shared.clock}}
+	syncer := &gitops.Syncer{CredentialsDir: shared.options.GitCredentials, Period: period, Clock: shared.clock}
+	r := &pullRequestReconciler{shared, syncer}
 	// A short wait gathers a burst of Remediations, and their evidence, into one push.
 	soon := func(queue requestQueue) { queue.AddAfter(request(v1alpha1.PolicyName), period/10) }
+	backOff := workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](period/10, period)
 	return builder.ControllerManagedBy(mgr).Named("pullrequest").
 		For(&v1alpha1.RemediationPolicy{}, builder.WithPredicates(predicate.GenerationChangedPredicate{})).
 		Watches(&v1alpha1.Remediation{}, handler.Funcs{
@@ -52,7 +54,7 @@ func setupPullRequests(mgr manager.Manager, shared reconciler) error {
 			UpdateFunc: func(_ context.Context, _ event.UpdateEvent, queue requestQueue) { soon(queue) },
 			DeleteFunc: func(_ context.Context, _ event.DeleteEvent, queue requestQueue) { soon(queue) },
 		}).
-		WithOptions(controller.Options{RateLimiter: workqueue.NewTypedItemExponentialFailureRateLimiter[reconcile.Request](period/10, period)}).
+		WithOptions(controller.Options{RateLimiter: backOff}).
 		Complete(r)
 }
 
@@ -102,7 +104,7 @@ func (r *pullRequestReconciler) target(ctx context.Context, policy *v1alpha1.Rem
 	if err := r.client.Get(ctx, client.ObjectKey{Name: metav1.NamespaceSystem}, system); err != nil {
 		return gitops.Target{}, fmt.Errorf("naming the cluster: %w", err)
 	}
-	// Only OpenShift fills the ConfigMap.
+	// The file comes from a ConfigMap that only OpenShift fills.
 	trusted, err := os.ReadFile(r.options.TrustedCA)
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return gitops.Target{}, fmt.Errorf("reading the cluster's trusted CAs: %w", err)
@@ -113,7 +115,9 @@ func (r *pullRequestReconciler) target(ctx context.Context, policy *v1alpha1.Rem
 	return target, nil
 }
 
-func (r *pullRequestReconciler) proposals(ctx context.Context, remediations []v1alpha1.Remediation) ([]*gitops.Proposal, error) {
+func (r *pullRequestReconciler) proposals(
+	ctx context.Context, remediations []v1alpha1.Remediation,
+) ([]*gitops.Proposal, error) {
 	var denials v1alpha1.DenialList
 	var clusterRoles rbacv1.ClusterRoleList
 	for _, list := range []client.ObjectList{&denials, &clusterRoles} {

@@ -17,9 +17,11 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 )
 
-// writeStatuses takes no lock: nothing else writes the field, and the rest of the status has often
-// moved on while the forge was answering.
-func (r *pullRequestReconciler) writeStatuses(ctx context.Context, remediations []v1alpha1.Remediation, statuses map[string]*v1alpha1.PullRequestStatus) error {
+// writeStatuses patches without a resourceVersion: nothing else writes the field, and the rest of the status has often
+// changed while the forge was answering.
+func (r *pullRequestReconciler) writeStatuses(
+	ctx context.Context, remediations []v1alpha1.Remediation, statuses map[string]*v1alpha1.PullRequestStatus,
+) error {
 	var errs []error
 	for i := range remediations {
 		stored := &remediations[i]
@@ -45,9 +47,12 @@ func (r *pullRequestReconciler) writeStatuses(ctx context.Context, remediations 
 }
 
 // writeGitReady reads the policy again, since its conditions have another writer.
-func (r *pullRequestReconciler) writeGitReady(ctx context.Context, synced *v1alpha1.RemediationPolicy, failure *forge.Failure) error {
+func (r *pullRequestReconciler) writeGitReady(
+	ctx context.Context, synced *v1alpha1.RemediationPolicy, failure *forge.Failure,
+) error {
 	stored := &v1alpha1.RemediationPolicy{}
-	if err := r.client.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, stored); err != nil || stored.UID != synced.UID || stored.Generation != synced.Generation {
+	err := r.client.Get(ctx, client.ObjectKey{Name: v1alpha1.PolicyName}, stored)
+	if err != nil || stored.UID != synced.UID || stored.Generation != synced.Generation {
 		return client.IgnoreNotFound(err)
 	}
 	updated := stored.DeepCopy()
@@ -55,7 +60,8 @@ func (r *pullRequestReconciler) writeGitReady(ctx context.Context, synced *v1alp
 	if equality.Semantic.DeepEqual(stored.Status, updated.Status) {
 		return nil
 	}
-	if err := r.client.Status().Patch(ctx, updated, client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})); err != nil {
+	patch := client.MergeFromWithOptions(stored, client.MergeFromWithOptimisticLock{})
+	if err := r.client.Status().Patch(ctx, updated, patch); err != nil {
 		return client.IgnoreNotFound(err)
 	}
 	if failure != nil {
@@ -70,18 +76,23 @@ func setGitReady(policy *v1alpha1.RemediationPolicy, failure *forge.Failure) {
 		meta.RemoveStatusCondition(&policy.Status.Conditions, v1alpha1.ConditionGitReady)
 		return
 	}
-	ready := metav1.Condition{Type: v1alpha1.ConditionGitReady, Status: conditionStatus(failure == nil), ObservedGeneration: policy.Generation}
+	ready := metav1.Condition{
+		Type: v1alpha1.ConditionGitReady, Status: conditionStatus(failure == nil), ObservedGeneration: policy.Generation,
+	}
 	switch {
 	case failure != nil:
 		ready.Reason, ready.Message = failure.Reason, failure.Message
 	case strings.HasPrefix(policy.Spec.Git.URL, "http://"):
-		ready.Reason, ready.Message = v1alpha1.ReasonInsecureURL, "Pull requests are up to date. Warning: over http:// the token travels unencrypted. Use https://."
+		ready.Reason = v1alpha1.ReasonInsecureURL
+		ready.Message = "Pull requests are up to date. Warning: over http:// the token travels unencrypted. Use https://."
 	default:
 		ready.Reason, ready.Message = v1alpha1.ReasonConnected, "Pull requests are up to date."
 	}
-	// These quote ports, times and request IDs, which would make a write of every retry.
-	isChatty := ready.Reason == v1alpha1.ReasonForgeUnavailable || ready.Reason == v1alpha1.ReasonRateLimited
-	if stored := meta.FindStatusCondition(policy.Status.Conditions, ready.Type); isChatty && stored != nil && stored.Reason == ready.Reason && stored.ObservedGeneration == ready.ObservedGeneration {
+	// These messages quote ports, times and request IDs. Keeping the first saves a write on every retry.
+	messageVaries := ready.Reason == v1alpha1.ReasonForgeUnavailable || ready.Reason == v1alpha1.ReasonRateLimited
+	stored := meta.FindStatusCondition(policy.Status.Conditions, ready.Type)
+	if messageVaries && stored != nil && stored.Reason == ready.Reason &&
+		stored.ObservedGeneration == ready.ObservedGeneration {
 		return
 	}
 	meta.SetStatusCondition(&policy.Status.Conditions, ready)

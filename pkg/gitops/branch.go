@@ -9,14 +9,14 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/repository"
 )
 
-// tip is a branch's latest commit. The zero value is a branch that does not exist.
+// tip describes a branch's latest commit. The zero value is a branch that does not exist.
 type tip struct {
 	hash plumbing.Hash
 	// parent is zero unless the tip is ownerfix's commit itself.
 	parent plumbing.Hash
 	// trailers and style are those of ownerfix's commit on the branch.
 	trailers
-	style style
+	style commitStyle
 	// edited is true if the branch holds a person's work.
 	edited bool
 }
@@ -39,10 +39,12 @@ func (p *pass) tip(ctx context.Context, branch string) (tip, error) {
 	isUntouched := commit.Author.Email == commit.Committer.Email && commit.Author.When.Equal(commit.Committer.When)
 	switch email := commit.Author.Email; {
 	case isSingle && found.content == "":
+		// A person has added a commit.
 		found.edited = true
 	case isSingle && isUntouched && (email == defaultAuthorEmail || email == p.author().Email):
 		found.parent = commit.ParentHashes[0]
 	case isSingle && !isUntouched && found.base == commit.ParentHashes[0].String():
+		// It was rewritten on the same base, so it was amended, and not rebased.
 		found.edited = true
 	default:
 		if found, err = p.inspect(ctx, hash); err != nil {
@@ -57,7 +59,7 @@ func (p *pass) tip(ctx context.Context, branch string) (tip, error) {
 // change that ownerfix's commit describes, and no other.
 func (p *pass) inspect(ctx context.Context, hash plumbing.Hash) (tip, error) {
 	work, err := p.git.Work(ctx, hash, p.heads[p.base])
-	if errors.Is(err, repository.ErrTangled) || errors.Is(err, repository.ErrTooLarge) {
+	if errors.Is(err, repository.ErrNotOneCommit) || errors.Is(err, repository.ErrTooLarge) {
 		return tip{hash: hash, edited: true}, nil
 	} else if err != nil || work.Commit == nil {
 		return tip{hash: hash}, err
@@ -77,7 +79,7 @@ func (p *pass) push(ctx context.Context, d *draft) error {
 	author.When = p.clock.Now()
 	written := d.trailers
 	written.base = p.snapshot.Hash.String()
-	message := d.title + "\n\n" + d.explanation + "\n\n" + written.String() + p.signOff()
+	message := d.title + "\n\n" + d.commitBody + "\n\n" + written.String() + p.signOff()
 	commit, err := p.snapshot.SignedCommit(d.files, author, message, p.signer)
 	if err != nil {
 		return err

@@ -65,7 +65,7 @@ type settings struct {
 	credentials forge.Credentials
 }
 
-// connection holds the clients, and what passes remember in order to spare the forge.
+// connection holds the clients, and what passes remember so as not to ask the forge again.
 type connection struct {
 	settings
 	address forge.Address
@@ -79,41 +79,41 @@ type connection struct {
 
 	snapshot *repository.Snapshot
 	planner  *manifest.Planner
-	// plans holds the last pass's changes, by their request.
+	// plans caches the changes that were planned at the snapshot's commit, by their request.
 	plans    map[string]*manifest.Change
 	loadedAt time.Time
-	// tooLarge is a commit that is not worth downloading again.
+	// tooLarge is the last commit that was over the limits, so that it is not downloaded again.
 	tooLarge plumbing.Hash
-	// tips and history are keyed by branch.
-	tips    map[string]tip
-	history map[string]past
-	// explained holds the pull requests that have their parting comment, but have yet to be closed.
-	explained map[int64]bool
+	// tips and lastClosed are keyed by branch.
+	tips       map[string]tip
+	lastClosed map[string]closedPull
+	// commented holds the pull requests that have the comment that explains their withdrawal, but have yet to be closed.
+	commented map[int64]bool
 	// unlabelled holds those that are open, but have yet to get their labels.
 	unlabelled map[int64]bool
 	// roleNamespaces are those in which ownerfix's files gave this cluster a Role, when the base was last read.
 	roleNamespaces []string
-	// knowsRoles is false until they have been read from a base that is later than the last merge.
-	knowsRoles bool
+	// roleNamespacesAreCurrent is false while a merge may have changed roleNamespaces since they were read.
+	roleNamespacesAreCurrent bool
 	// hadOpen is true if the last pass saw an open pull request.
 	hadOpen bool
 	// idle is true when the last pass left nothing to follow.
 	idle bool
-	// pause holds everything back, and pauses one branch each.
-	pause  pause
-	pauses map[string]pause
+	// backOff delays the whole pass, and branchBackOffs the work on one branch each.
+	backOff        backOff
+	branchBackOffs map[string]backOff
 }
 
-// past is a branch's latest pull request, which is closed or merged, or zero if it has had none.
-type past struct {
+// closedPull is a branch's latest pull request, which is closed or merged, or zero if it has had none.
+type closedPull struct {
 	forge.PullRequest
 	readAt time.Time
 }
 
 func connect(s settings) (*connection, error) {
 	c := &connection{
-		settings: s, tips: map[string]tip{}, history: map[string]past{}, pauses: map[string]pause{},
-		explained: map[int64]bool{}, unlabelled: map[int64]bool{},
+		settings: s, tips: map[string]tip{}, lastClosed: map[string]closedPull{}, branchBackOffs: map[string]backOff{},
+		commented: map[int64]bool{}, unlabelled: map[int64]bool{},
 	}
 	var err error
 	if key := s.credentials.SigningKey; key != "" {
@@ -133,7 +133,7 @@ func connect(s settings) (*connection, error) {
 	return c, nil
 }
 
-// remote is made for each pass, since an App's token expires.
+// remote is made for each pass, since a GitHub App's token expires.
 func (c *connection) remote(ctx context.Context) (remote *repository.Remote, err error) {
 	if c.user, c.password, err = c.forge.GitLogin(ctx); err != nil {
 		return nil, err
@@ -183,9 +183,9 @@ func (c *connection) release() {
 	c.snapshot, c.planner, c.plans = nil, nil, nil
 }
 
-// explain turns any error into a Failure that is fit for a log and a status. Servers and proxies
-// have been known to quote a request's credentials in their answer.
-func (c *connection) explain(err error) *forge.Failure {
+// redact turns any error into a Failure that is safe for a log and a status. Servers and proxies
+// may quote a request's credentials in their answer.
+func (c *connection) redact(err error) *forge.Failure {
 	failure := *asFailure(err)
 	basic := base64.StdEncoding.EncodeToString([]byte(c.user + ":" + c.password))
 	for _, secret := range []string{basic, c.password, c.credentials.Token} {

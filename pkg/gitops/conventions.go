@@ -40,18 +40,19 @@ func (c *connection) titlePrefix() string {
 	return strings.TrimLeft(oneLine(c.conventions().Prefix)+" ", " ")
 }
 
-// style is what a repository's rules look at in a commit. When an admin changes it, open pull requests are made again.
-type style struct {
+// commitStyle is what a repository's rules look at in a commit. When an admin changes it, open pull requests are
+// made again.
+type commitStyle struct {
 	author, email, subject string
 	isSigned, isSignedOff  bool
 }
 
-func (c *connection) style(subject string) style {
-	return style{c.author().Name, c.author().Email, subject, c.signer != nil, c.signOff() != ""}
+func (c *connection) style(subject string) commitStyle {
+	return commitStyle{c.author().Name, c.author().Email, subject, c.signer != nil, c.signOff() != ""}
 }
 
-func styleOf(commit *object.Commit) style {
+func styleOf(commit *object.Commit) commitStyle {
 	subject, _, _ := strings.Cut(commit.Message, "\n")
 	isSignedOff := strings.Contains(commit.Message, "\n"+signOffTrailer)
-	return style{commit.Author.Name, commit.Author.Email, subject, commit.PGPSignature != "", isSignedOff}
+	return commitStyle{commit.Author.Name, commit.Author.Email, subject, commit.PGPSignature != "", isSignedOff}
 }

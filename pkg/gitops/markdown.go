@@ -11,22 +11,22 @@ import (
 // maxListed bounds each list in a body, which forges limit to 64 KiB. The diff shows everything.
 const maxListed = 5
 
-// page gathers a pull request's body. It is no template, because executing one makes the linker keep every method
-// of every SDK, which adds over 20 MB to the manager. Only code and list may put outside text into it.
-type page struct{ strings.Builder }
+// markdownBody gathers a pull request's body. It is no template, because executing one makes the linker keep every method
+// of every SDK, which adds over 20 MB to the manager. Text from outside must pass through code or list.
+type markdownBody struct{ strings.Builder }
 
-func (p *page) line(format string, values ...any) { fmt.Fprintf(p, format+"\n", values...) }
+func (p *markdownBody) line(format string, values ...any) { fmt.Fprintf(p, format+"\n", values...) }
 
 // paragraph starts a block after a blank line.
-func (p *page) paragraph(format string, values ...any) { p.line("\n"+format, values...) }
+func (p *markdownBody) paragraph(format string, values ...any) { p.line("\n"+format, values...) }
 
-func (p *page) heading(title string) { p.paragraph("## %s\n", title) }
+func (p *markdownBody) heading(title string) { p.paragraph("## %s\n", title) }
 
-// stamped ends the body with a stamp that stands for all of it.
-func (p *page) stamped() (body, stamp string) {
+// withMarker ends the body with an HTML comment that holds its digest.
+func (p *markdownBody) withMarker() (body, marker string) {
 	sum := sha256.Sum256([]byte(p.String()))
-	stamp = fmt.Sprintf("<!-- ownerfix:%x -->", sum[:8])
-	return p.String() + "\n" + stamp + "\n", stamp
+	marker = fmt.Sprintf("<!-- ownerfix:%x -->", sum[:8])
+	return p.String() + "\n" + marker + "\n", marker
 }
 
 // optional returns the value as code within the format, or "" if there is no value.
@@ -37,15 +37,15 @@ func optional(format, value string) string {
 	return fmt.Sprintf(format, code(value))
 }
 
-// defuser puts a word joiner, which is invisible, into whatever could start a mention, a reference or
+// linkBreaker puts a word joiner, which is invisible, into whatever could start a mention, a reference or
 // a link. A code span is not enough: GitLab looks for closing keywords in the raw text.
-var defuser = strings.NewReplacer(
+var linkBreaker = strings.NewReplacer(
 	"`", "'", "@", "@\u2060", "#", "#\u2060", "!", "!\u2060", "://", ":\u2060//", "<", "<\u2060")
 
 // code returns a Markdown code span that holds any text as text.
 func code(value string) string {
 	const maxLength = 600
-	return fmt.Sprintf("`%.*s`", maxLength, cmp.Or(defuser.Replace(oneLine(value)), " "))
+	return fmt.Sprintf("`%.*s`", maxLength, cmp.Or(linkBreaker.Replace(oneLine(value)), " "))
 }
 
 func list(values []string) string {

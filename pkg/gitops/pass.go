@@ -20,11 +20,11 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/repository"
 )
 
-// pass is one look at the forge, and what follows from it.
+// pass is one call of Sync: it reads the branches and pull requests, and writes what differs from the proposals.
 type pass struct {
 	*connection
 	identity v1alpha1.ClusterIdentity
-	// exists is nil where namespaces are not watched.
+	// exists reports whether the cluster has a namespace. If it is nil, no removal of Roles is proposed.
 	exists func(namespace string) bool
 	clock  clock.PassiveClock
 	period time.Duration
@@ -34,13 +34,14 @@ type pass struct {
 
 	git *repository.Remote
 	// base is the branch to merge into.
-	base  string
+	base string
+	// heads holds the latest commit of each branch.
 	heads map[string]plumbing.Hash
 	// open holds this cluster's open pull requests by branch.
 	open map[string]forge.PullRequest
-	// crowded counts, for each file, the pull requests so far in this pass that edit it.
-	crowded map[string]int
-	// planned becomes the connection's plans.
+	// openEdits counts, for each file, the pull requests so far in this pass that edit it.
+	openEdits map[string]int
+	// planned holds the changes that this pass has used. They replace the connection's plans when it ends.
 	planned map[string]*manifest.Change
 
 	statuses map[string]*v1alpha1.PullRequestStatus
@@ -48,7 +49,7 @@ type pass struct {
 	failure *forge.Failure
 }
 
-// run returns an error only when no other branch would fare better.
+// run returns an error only for a failure that affects every branch, such as a bad token.
 func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 	p.proposals = map[string]*Proposal{}
 	for _, proposal := range proposals {
@@ -61,7 +62,7 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 		return err
 	}
 	sawOpen := len(p.open) > 0
-	p.crowded, p.planned = map[string]int{}, map[string]*manifest.Change{}
+	p.openEdits, p.planned = map[string]int{}, map[string]*manifest.Change{}
 	removal, err := p.removeDeletedNamespaces(ctx)
 	if err != nil {
 		return err
@@ -72,23 +73,25 @@ func (p *pass) run(ctx context.Context, proposals []*Proposal) error {
 		if len(proposal.Needed) > 0 || p.isRemoval(branch) {
 			continue
 		}
-		withdraw := func() error { return p.withdraw(ctx, branch, cmp.Or(proposal.Moot, mootGone)) }
-		if err := p.attempt(branch, nil, withdraw); err != nil {
+		withdraw := func() error { return p.withdraw(ctx, branch, cmp.Or(proposal.Moot, whyGone)) }
+		if err := p.withBackOff(branch, nil, withdraw); err != nil {
 			return err
 		}
 	}
 	for _, proposal := range p.openFirst(proposals) {
-		p.noteOutcome(proposal)
+		p.recordOutcome(proposal)
 		if len(proposal.Needed) == 0 {
 			continue
 		}
-		if err := p.attempt(p.branch(proposal), proposal.Needed, func() error { return p.propose(ctx, proposal) }); err != nil {
+		propose := func() error { return p.propose(ctx, proposal) }
+		if err := p.withBackOff(p.branch(proposal), proposal.Needed, propose); err != nil {
 			return err
 		}
 	}
 	// The branches are read before the pull requests, so a merge that this pass has seen may be missing from its base.
+	// The base is therefore known to have every merge only after two passes in a row without an open pull request.
 	sawOpen = sawOpen || len(p.open) > 0
-	p.knowsRoles, p.hadOpen, p.plans = !sawOpen && !p.hadOpen, sawOpen, p.planned
+	p.roleNamespacesAreCurrent, p.hadOpen, p.plans = !sawOpen && !p.hadOpen, sawOpen, p.planned
 	p.forget(func(branch string) bool {
 		return p.proposals[branch] == nil && p.open[branch].Number == 0 && branch != removal
 	})
@@ -102,13 +105,16 @@ func (p *pass) hasWork(proposals []*Proposal) bool {
 	})
 }
 
-// openFirst puts those with a pull request first, oldest first, so that a new one never takes another's place in a file.
+// openFirst puts those with a pull request first, oldest first, so that a new one never shifts the position at which
+// an older one inserts its lines.
 func (p *pass) openFirst(proposals []*Proposal) []*Proposal {
 	number := map[*Proposal]int64{}
 	for _, proposal := range proposals {
 		number[proposal] = cmp.Or(p.open[p.branch(proposal)].Number, math.MaxInt64)
 	}
-	return slices.SortedStableFunc(slices.Values(proposals), func(a, b *Proposal) int { return cmp.Compare(number[a], number[b]) })
+	return slices.SortedStableFunc(slices.Values(proposals), func(a, b *Proposal) int {
+		return cmp.Compare(number[a], number[b])
+	})
 }
 
 func (p *pass) prefix() string { return "ownerfix/" + p.spec.ClusterName + "/" }
@@ -152,7 +158,7 @@ func (p *pass) checkPush(ctx context.Context) error {
 	return err
 }
 
-// readPullRequests lists the open ones, and looks up the past of the other branches that matter.
+// readPullRequests lists the open ones, and looks up the last closed one of each other branch that is in use.
 func (p *pass) readPullRequests(ctx context.Context) error {
 	listed, err := p.forge.ListOpen(ctx)
 	if err != nil {
@@ -163,24 +169,25 @@ func (p *pass) readPullRequests(ctx context.Context) error {
 		// A person may have opened a second one from the branch, into another base.
 		if strings.HasPrefix(pr.Branch, p.prefix()) && p.open[pr.Branch].Base != p.base {
 			p.open[pr.Branch] = pr
-			delete(p.history, pr.Branch)
+			delete(p.lastClosed, pr.Branch)
 		}
 	}
 	var unknown []string
 	for branch, proposal := range p.proposals {
-		matters := len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)
-		if matters && p.needsLookUp(branch) {
+		isInUse := len(proposal.Needed) > 0 || slices.ContainsFunc(proposal.Settled, p.showsOpen)
+		if isInUse && p.needsLookUp(branch) {
 			unknown = append(unknown, branch)
 		}
 	}
 	return p.lookUp(ctx, unknown...)
 }
 
-// needsLookUp reports whether a branch has no open pull request, and its past is unknown or may have changed.
+// needsLookUp reports whether a branch has no open pull request, and its last closed one is unknown or may
+// have been edited since it was read.
 func (p *pass) needsLookUp(branch string) bool {
 	_, isOpen := p.open[branch]
-	known, isKnown := p.history[branch]
-	return !isOpen && (!isKnown || (known.Number != 0 && p.clock.Since(known.readAt) >= slowFactor*p.period))
+	known, isKnown := p.lastClosed[branch]
+	return !isOpen && (!isKnown || (known.Number != 0 && p.clock.Since(known.readAt) >= pollsPerClosedRead*p.period))
 }
 
 // lookUp reads the latest pull request of each branch afresh.
@@ -198,33 +205,35 @@ func (p *pass) lookUp(ctx context.Context, branches ...string) error {
 	return nil
 }
 
+// remember files a branch's latest pull request under open or closed.
 func (p *pass) remember(branch string, pr forge.PullRequest) {
 	if pr.State == forge.Open {
 		p.open[branch] = pr
-		delete(p.history, branch)
+		delete(p.lastClosed, branch)
 	} else {
-		p.history[branch] = past{pr, p.clock.Now()}
+		p.lastClosed[branch] = closedPull{pr, p.clock.Now()}
 		delete(p.open, branch)
 	}
 }
 
-// attempt gives a branch's own failures a back-off of their own, so that they hold up no other branch.
-func (p *pass) attempt(branch string, waiting []*v1alpha1.Remediation, work func() error) error {
-	if !p.pauses[branch].holds(p.clock.Now()) {
+// withBackOff runs the work for one branch. A failure of that branch alone gets a back-off of its own, so that it
+// delays no other branch, and shows in the status of the waiting Remediations.
+func (p *pass) withBackOff(branch string, waiting []*v1alpha1.Remediation, work func() error) error {
+	if !p.branchBackOffs[branch].isActive(p.clock.Now()) {
 		err := work()
-		// Whoever moved the branch is seen in the next pass.
+		// If somebody else has pushed to the branch, the next pass reads their commit.
 		if err == nil || errors.Is(err, repository.ErrMoved) {
-			delete(p.pauses, branch)
+			delete(p.branchBackOffs, branch)
 			return nil
 		}
-		failure := p.explain(err)
+		failure := p.redact(err)
 		if failure.Reason != v1alpha1.ReasonProposalFailed {
 			return err
 		}
-		failure.Message = fmt.Sprintf("The branch %s is held up: %s", branch, failure.Message)
-		p.pauses[branch] = p.pauses[branch].extend(failure, p.clock.Now(), p.period)
+		failure.Message = fmt.Sprintf("The branch %s cannot be updated: %s", branch, failure.Message)
+		p.branchBackOffs[branch] = p.branchBackOffs[branch].extend(failure, p.clock.Now(), p.period)
 	}
-	failure := p.pauses[branch].failure
+	failure := p.branchBackOffs[branch].failure
 	p.failure = cmp.Or(p.failure, failure)
 	for _, r := range waiting {
 		if p.statuses[r.Name].State == v1alpha1.PullRequestPending {
@@ -234,8 +243,9 @@ func (p *pass) attempt(branch string, waiting []*v1alpha1.Remediation, work func
 	return nil
 }
 
-func (p *pass) forget(isOver func(branch string) bool) {
-	maps.DeleteFunc(p.history, func(branch string, _ past) bool { return isOver(branch) })
-	maps.DeleteFunc(p.tips, func(branch string, _ tip) bool { return isOver(branch) })
-	maps.DeleteFunc(p.pauses, func(branch string, _ pause) bool { return isOver(branch) })
+// forget drops what the connection remembers of the branches that are no longer in use.
+func (p *pass) forget(isUnused func(branch string) bool) {
+	maps.DeleteFunc(p.lastClosed, func(branch string, _ closedPull) bool { return isUnused(branch) })
+	maps.DeleteFunc(p.tips, func(branch string, _ tip) bool { return isUnused(branch) })
+	maps.DeleteFunc(p.branchBackOffs, func(branch string, _ backOff) bool { return isUnused(branch) })
 }

@@ -19,11 +19,12 @@ type Proposal struct {
 	Account v1alpha1.ServiceAccountReference
 	// Permission has no resource names.
 	Permission v1alpha1.Permission
-	// Needed are the Remediations that belong in a pull request, and Settled those that do not.
+	// Needed are the Remediations that belong in a pull request. Settled are the others: those that are covered, rejected,
+	// disproved and so on.
 	Needed, Settled []*v1alpha1.Remediation
-	// Moot says why no pull request is needed, in case none is.
+	// Moot says why no pull request is needed. It counts only if Needed is empty.
 	Moot string
-	// OwnRoles are the cluster's roles that are bound to the account alone and feed no other role.
+	// OwnRoles are the cluster's roles that are bound to the account alone and are aggregated into no other role.
 	OwnRoles map[types.NamespacedName][]string
 
 	// ruledOut says why, by name, for those of Settled whose permission must not be given. The others merely do not
@@ -41,27 +42,30 @@ func (p *Proposal) ruledOutScopes() (found []string) {
 	return found
 }
 
-// Why a pull request is withdrawn.
+// The reasons for withdrawing a pull request, as its last comment gives them.
 const (
-	mootGone = "Its Remediation is gone: it was a guess that ownerfix withdrew, " +
+	whyGone = "Its Remediation is gone: it was a guess that ownerfix withdrew, " +
 		"or somebody deleted it, the account or its namespace."
-	mootDisproved  = "The owner was a guess, and it is disproved: the write was still refused with this permission in place."
-	mootSuperseded = "The owner was a guess, and another permission explains the refusals better."
-	mootCovered    = "Other RBAC in the cluster now gives the permission."
-	mootRejected   = "A person rejected its Remediation, or another that it would override."
-	mootIgnored    = "The policy now ignores this account."
-	mootBlocked    = "The account, its namespace or the resource no longer exists."
-	mootHeld       = "The repository already holds the permission."
-	mootRebased    = "The policy now names another branch to merge into."
-	mootUnproved   = "Building the repository shows that its change is not good, and no other is. The Remediation says why."
-	mootOutdated   = "What it should change is no longer what was approved, so a new pull request asks again."
-	mootNoRemoval  = "The deleted namespaces that have a Role of ownerfix's are no longer these."
+	whyDisproved = "The owner was a guess, and it is disproved: " +
+		"the write was still refused with this permission in place."
+	whySuperseded   = "The owner was a guess, and another permission explains the refusals better."
+	whyCovered      = "Other RBAC in the cluster now gives the permission."
+	whyRejected     = "A person rejected its Remediation, or another that it would override."
+	whyIgnored      = "The policy now ignores this account."
+	whyImpossible   = "The account, its namespace or the resource no longer exists."
+	whyInRepository = "The repository already holds the permission."
+	whyOtherBase    = "The policy now names another branch to merge into."
+	whyUnproved     = "Building the repository shows that no change would give this permission and nothing else. " +
+		"The Remediation's status says why."
+	whyOutdated  = "What it should change is no longer what was approved, so a new pull request asks again."
+	whyNoRemoval = "The set of deleted namespaces in which ownerfix's files have a Role has changed."
 )
 
-// Gather groups the Remediations, in the order in which they get a pull request. The Denials tell of disproved guesses
-// whose Remediation is gone.
+// Gather groups the Remediations, in the order in which they get a pull request. The Denials show which guesses were
+// disproved, once their Remediations are gone.
 func Gather(
-	remediations []v1alpha1.Remediation, denials []v1alpha1.Denial, mode func(v1alpha1.ServiceAccountReference) v1alpha1.Mode,
+	remediations []v1alpha1.Remediation, denials []v1alpha1.Denial,
+	mode func(v1alpha1.ServiceAccountReference) v1alpha1.Mode,
 ) []*Proposal {
 	var proposals []*Proposal
 	byName := map[string]*Proposal{}
@@ -101,16 +105,16 @@ func Gather(
 		}
 	}
 	for i := range denials {
-		for _, permission := range disproved(&denials[i]) {
+		for _, permission := range disprovedPermissions(&denials[i]) {
 			p := find(*denials[i].Spec.ServiceAccount, permission)
-			p.Moot = cmp.Or(p.Moot, mootDisproved)
+			p.Moot = cmp.Or(p.Moot, whyDisproved)
 		}
 	}
-	return takeTurns(proposals)
+	return interleaveTenants(proposals)
 }
 
-// takeTurns interleaves the accounts' namespaces, so that one tenant's backlog cannot keep another waiting.
-func takeTurns(proposals []*Proposal) []*Proposal {
+// interleaveTenants interleaves the accounts' namespaces, so that one tenant's backlog cannot keep another waiting.
+func interleaveTenants(proposals []*Proposal) []*Proposal {
 	taken, turn := map[string]int{}, map[*Proposal]int{}
 	for _, p := range proposals {
 		if turn[p] = taken[p.Account.Namespace]; len(p.Needed) > 0 {
@@ -128,11 +132,11 @@ func whyRuledOut(r *v1alpha1.Remediation, rejected []v1alpha1.Remediation) strin
 	facts.ReadVetoes(r.Name, rejected)
 	switch verdicts := []v1alpha1.Verdict{r.Verdict(), r.Status.Verdict}; {
 	case r.Status.State == v1alpha1.StateRejected || grant.Decide(facts).State == v1alpha1.StateRejected:
-		return mootRejected
+		return whyRejected
 	case slices.Contains(verdicts, v1alpha1.Disproved):
-		return mootDisproved
+		return whyDisproved
 	case slices.Contains(verdicts, v1alpha1.Superseded):
-		return mootSuperseded
+		return whySuperseded
 	default:
 		return ""
 	}
@@ -140,21 +144,23 @@ func whyRuledOut(r *v1alpha1.Remediation, rejected []v1alpha1.Remediation) strin
 
 func whyNotNeeded(r *v1alpha1.Remediation, mode v1alpha1.Mode) string {
 	impossible := []string{
-		v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing, v1alpha1.ReasonWrongScope,
+		v1alpha1.ReasonAccountMissing, v1alpha1.ReasonNamespaceMissing, v1alpha1.ReasonResourceMissing,
+		v1alpha1.ReasonWrongScope,
 	}
 	switch {
 	case r.Status.State == v1alpha1.StateCovered:
-		return mootCovered
+		return whyCovered
 	case mode == v1alpha1.ModeIgnore:
-		return mootIgnored
+		return whyIgnored
 	case slices.Contains(impossible, r.Status.Condition(v1alpha1.ConditionGranted).Reason):
-		return mootBlocked
+		return whyImpossible
 	default:
 		return ""
 	}
 }
 
-func disproved(d *v1alpha1.Denial) (permissions []v1alpha1.Permission) {
+// disprovedPermissions returns what was guessed for a Denial and did not help.
+func disprovedPermissions(d *v1alpha1.Denial) (permissions []v1alpha1.Permission) {
 	if d.Spec.ServiceAccount == nil {
 		return nil
 	}

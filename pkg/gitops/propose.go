@@ -16,16 +16,16 @@ import (
 // propose opens the pull request, or keeps it current.
 func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	branch := p.branch(proposal)
-	if last := p.history[branch].PullRequest; isDeclined(last) {
+	if last := p.lastClosed[branch].PullRequest; isDeclined(last) {
 		p.set(v1alpha1.PullRequestDeclined, last.URL, messageDeclined, proposal.Needed...)
 		return nil
 	}
 	pr, isOpen := p.open[branch]
-	// Every forge closes a pull request whose branch has gone, in a moment.
+	// The branch was deleted, so the forge is about to close the pull request.
 	if isOpen && p.heads[branch].IsZero() {
 		return nil
 	}
-	missing, held, err := p.sortOut(ctx, proposal)
+	missing, present, err := p.findMissing(ctx, proposal)
 	if err != nil {
 		return err
 	}
@@ -33,9 +33,9 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 		if p.hasJustLoaded() {
 			return nil
 		}
-		return p.withdraw(ctx, branch, mootHeld)
+		return p.withdraw(ctx, branch, whyInRepository)
 	}
-	p.noteHeld(held)
+	p.recordInRepository(present)
 	switch {
 	case len(missing) == 0:
 		return nil
@@ -52,19 +52,19 @@ func (p *pass) propose(ctx context.Context, proposal *Proposal) error {
 	case err != nil:
 		return err
 	case head.edited && isOpen:
-		return p.leaveAlone(ctx, proposal, head, missing, messageEdited)
+		return p.keepCommit(ctx, proposal, head, missing, messageEdited)
 	case head.edited:
 		p.set(v1alpha1.PullRequestPending, "", fmt.Sprintf(messageBranchTaken, branch), missing...)
 		return nil
 	case isOpen && pr.Base != p.base:
-		return p.withdraw(ctx, branch, mootRebased)
+		return p.withdraw(ctx, branch, whyOtherBase)
 	}
-	return p.offer(ctx, proposal, head, missing)
+	return p.publishMissing(ctx, proposal, head, missing)
 }
 
-// sortOut returns the Remediations that need a change, and those that the repository holds already.
-func (p *pass) sortOut(ctx context.Context, proposal *Proposal) (missing, held []*v1alpha1.Remediation, err error) {
-	wanted := slices.DeleteFunc(slices.Clone(proposal.Needed), p.awaitsRollout)
+// findMissing returns the Remediations that need a change, and those whose permission the repository has already.
+func (p *pass) findMissing(ctx context.Context, proposal *Proposal) (missing, present []*v1alpha1.Remediation, err error) {
+	wanted := slices.DeleteFunc(slices.Clone(proposal.Needed), p.wasRecentlyMerged)
 	if len(wanted) == 0 {
 		return nil, nil, nil
 	}
@@ -72,13 +72,16 @@ func (p *pass) sortOut(ctx context.Context, proposal *Proposal) (missing, held [
 		return nil, nil, err
 	}
 	request := p.request(proposal, scopes(wanted))
-	heldScopes, err := p.planner.Held(ctx, request)
-	held, missing = splitByScope(wanted, request.Scopes, heldScopes)
-	return missing, held, err
+	presentScopes, err := p.planner.Present(ctx, request)
+	present, missing = splitByScope(wanted, request.Scopes, presentScopes)
+	return missing, present, err
 }
 
-// splitByScope returns the Remediations whose scope among those asked for is chosen, and the others.
-func splitByScope(all []*v1alpha1.Remediation, asked map[string][]string, chosen []string) (in, out []*v1alpha1.Remediation) {
+// splitByScope returns the Remediations whose scope is one of the chosen, and the others. One whose namespace was not
+// asked for, because the cluster-wide scope includes it, counts as cluster-wide.
+func splitByScope(
+	all []*v1alpha1.Remediation, asked map[string][]string, chosen []string,
+) (in, out []*v1alpha1.Remediation) {
 	for _, r := range all {
 		scope := r.Spec.Namespace
 		if _, found := asked[scope]; !found {
@@ -93,26 +96,25 @@ func splitByScope(all []*v1alpha1.Remediation, asked map[string][]string, chosen
 	return in, out
 }
 
-// offer publishes the change for as many of the missing Remediations as one can be proved for.
-func (p *pass) offer(ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation) error {
+// publishMissing publishes the change for those of the missing Remediations for which the builds prove one.
+func (p *pass) publishMissing(ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation) error {
 	branch := p.branch(proposal)
 	pr, isOpen := p.open[branch]
 	change, err := p.plan(ctx, proposal, scopes(missing))
 	if err != nil {
 		return err
 	}
-	left, given := splitByScope(missing, scopes(missing), change.Left)
+	unresolved, given := splitByScope(missing, scopes(missing), change.Unresolved)
 	obstacle := fmt.Sprintf("%.1000s", oneLine(change.Obstacle))
+	p.set(v1alpha1.PullRequestPending, "", obstacle, unresolved...)
 	if len(given) == 0 {
-		p.set(v1alpha1.PullRequestPending, "", obstacle, left...)
 		if isOpen {
-			err = p.withdraw(ctx, branch, mootUnproved)
+			err = p.withdraw(ctx, branch, whyUnproved)
 		}
 		return errors.Join(errors.New(obstacle), err)
 	}
-	p.set(v1alpha1.PullRequestPending, "", obstacle, left...)
-	// This waits, since the change must not be planned again around itself.
-	defer p.noteCrowding(change)
+	// keepAsApproved plans again, and must not count this pull request among the others that edit a file.
+	defer p.countEdits(change)
 
 	d, err := p.draft(proposal, given, change, scopes(given))
 	if err != nil {
@@ -143,7 +145,7 @@ func (p *pass) keepAsApproved(
 	branch := p.branch(proposal)
 	// A commit of the first release does not say what it covers.
 	if head.lines == "" {
-		return p.leaveAlone(ctx, proposal, head, missing, messageApproved)
+		return p.keepCommit(ctx, proposal, head, missing, messageApproved)
 	}
 	change, err := p.plan(ctx, proposal, head.scopes)
 	if err != nil {
@@ -155,7 +157,7 @@ func (p *pass) keepAsApproved(
 	}
 	if d.trailers.lines != head.lines || !isStillNeeded(head.scopes, missing) {
 		p.set(v1alpha1.PullRequestPending, "", messageWaiting, missing...)
-		return p.withdraw(ctx, branch, mootOutdated)
+		return p.withdraw(ctx, branch, whyOutdated)
 	}
 	if review.Conflicts && d.trailers.content != head.content && !p.hasJustLoaded() {
 		if err := p.push(ctx, d); err != nil {
@@ -163,7 +165,7 @@ func (p *pass) keepAsApproved(
 		}
 		p.logWrite(ctx, "Updated a pull request", p.open[branch], head.scopes, "It was in conflict with its base.")
 	}
-	return p.leaveAlone(ctx, proposal, head, missing, messageApproved)
+	return p.keepCommit(ctx, proposal, head, missing, messageApproved)
 }
 
 // isStillNeeded reports whether the Remediations ask for every scope and name.
@@ -185,9 +187,9 @@ func includes(scopes map[string][]string, namespace string, names []string) bool
 	})
 }
 
-// leaveAlone is for a pull request whose commit ownerfix may not change. What it lacks waits for the next one. If it
+// keepCommit is for a pull request whose commit ownerfix may not change. What it lacks waits for the next one. If it
 // gives a permission that has been ruled out since, it is withdrawn.
-func (p *pass) leaveAlone(
+func (p *pass) keepCommit(
 	ctx context.Context, proposal *Proposal, head tip, missing []*v1alpha1.Remediation, why string,
 ) error {
 	pr := p.open[p.branch(proposal)]
@@ -233,18 +235,20 @@ func (p *pass) givesOnlyFor(r *v1alpha1.Remediation, proposal *Proposal, head ti
 	case len(names) == 0:
 		return includes(head.scopes, namespace, nil)
 	default:
-		return slices.ContainsFunc(names, func(name string) bool { return includes(head.scopes, namespace, []string{name}) })
+		return slices.ContainsFunc(names, func(name string) bool {
+			return includes(head.scopes, namespace, []string{name})
+		})
 	}
 }
 
 func (p *pass) request(proposal *Proposal, scopes map[string][]string) manifest.Request {
 	return manifest.Request{
 		Account: proposal.Account, Permission: proposal.Permission, Scopes: scopes, OwnRoles: proposal.OwnRoles,
-		RuledOut: proposal.ruledOutScopes(), Crowded: maps.Clone(p.crowded),
+		RuledOut: proposal.ruledOutScopes(), OpenEdits: maps.Clone(p.openEdits),
 	}
 }
 
-// plan builds only what the last pass has not, at this commit.
+// plan returns the change for the scopes. It reuses the last pass's while the base and the request are the same.
 func (p *pass) plan(ctx context.Context, proposal *Proposal, scopes map[string][]string) (_ *manifest.Change, err error) {
 	request := p.request(proposal, scopes)
 	key := fmt.Sprint(request)
@@ -258,10 +262,11 @@ func (p *pass) plan(ctx context.Context, proposal *Proposal, scopes map[string][
 	return change, nil
 }
 
-func (p *pass) noteCrowding(change *manifest.Change) {
+// countEdits notes the existing files that a change edits, so that later changes insert their lines elsewhere.
+func (p *pass) countEdits(change *manifest.Change) {
 	for file := range change.Files {
 		if file != change.Added {
-			p.crowded[file]++
+			p.openEdits[file]++
 		}
 	}
 }
@@ -271,9 +276,9 @@ func (p *pass) draft(
 ) (*draft, error) {
 	t := text{Proposal: proposal, Missing: missing, Change: change, Cluster: p.spec.ClusterName, Identity: p.identity}
 	d := &draft{
-		branch: p.branch(proposal), title: t.title(p.titlePrefix()), explanation: explanation,
+		branch: p.branch(proposal), title: t.title(p.titlePrefix()), commitBody: commitBody,
 		why: "The repository lacks the permission.",
 	}
-	d.body, d.stamp = t.body()
-	return d, p.describe(d, change.Files, scopes)
+	d.body, d.marker = t.body()
+	return d, p.setFiles(d, change.Files, scopes)
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 )
 
-// A closed pull request is a person's no unless its title has one of these tags.
+// A closed pull request counts as declined by a person unless its title has one of these tags.
 const (
 	tagWithdrawn = "[withdrawn]"
 	tagRetry     = "[retry]"
@@ -28,17 +28,17 @@ func isDeclined(pr forge.PullRequest) bool {
 
 // draft is a pull request as it should be.
 type draft struct {
-	branch, title, explanation string
-	// stamp ends the body, and stands for it.
-	body, stamp string
-	files       map[string][]byte
-	trailers    trailers
+	branch, title, commitBody string
+	// marker is the HTML comment that ends the body, and holds its digest.
+	body, marker string
+	files        map[string][]byte
+	trailers     trailers
 	// why is the reason in the log line for opening it.
 	why string
 }
 
-// describe fills in the draft's files, and the trailers that stand for them.
-func (p *pass) describe(d *draft, files map[string][]byte, scopes map[string][]string) (err error) {
+// setFiles fills in the draft's files, and the trailers that identify them.
+func (p *pass) setFiles(d *draft, files map[string][]byte, scopes map[string][]string) (err error) {
 	before := map[string][]byte{}
 	for name := range files {
 		if before[name], err = p.snapshot.Read(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -52,7 +52,7 @@ func (p *pass) describe(d *draft, files map[string][]byte, scopes map[string][]s
 // hasJustClosed reports whether a branch's last pull request is too recent for a successor. A forge acts on a deleted
 // branch a little later, and would close the successor as if a person had.
 func (p *pass) hasJustClosed(branch string) bool {
-	return p.clock.Since(p.history[branch].ClosedAt).Abs() < p.period
+	return p.clock.Since(p.lastClosed[branch].ClosedAt).Abs() < p.period
 }
 
 // hasJustLoaded reports whether the forge may not have caught up with the base. It moves the base before it marks a
@@ -69,15 +69,16 @@ func (p *pass) publish(ctx context.Context, head tip, d *draft) (err error) {
 			return err
 		}
 	}
-	// The stamp stands for the text, which the forge may have tidied and a person may have added to.
-	needsText := !strings.Contains(pr.Body, d.stamp) || hasTag(pr, tagWithdrawn) || hasTag(pr, tagRetry) ||
+	// Only the marker is compared, since the forge may have reformatted the body, and a person may have added to it.
+	needsText := !strings.Contains(pr.Body, d.marker) || hasTag(pr, tagWithdrawn) || hasTag(pr, tagRetry) ||
 		head.style.subject != d.title
 	pr.Title, pr.Body = d.title, d.body
 	switch {
 	case !isOpen:
-		// The forge may act on a request whose answer is lost.
-		delete(p.history, d.branch)
-		if pr, err = p.forge.Create(ctx, forge.PullRequest{Branch: d.branch, Base: p.base, Title: d.title, Body: d.body}); err != nil {
+		// If the answer is lost, the forge may still have opened it, so the next pass must look the branch up again.
+		delete(p.lastClosed, d.branch)
+		pr, err = p.forge.Create(ctx, forge.PullRequest{Branch: d.branch, Base: p.base, Title: d.title, Body: d.body})
+		if err != nil {
 			return fmt.Errorf("opening the pull request: %w", err)
 		}
 		p.remember(d.branch, pr)
@@ -114,7 +115,7 @@ func whyUpdated(head tip, d *draft, pushed bool) string {
 }
 
 // withdraw closes a pull request with a comment, and deletes its branch. One that a person has
-// committed to gets only the comment and the tag, and one that a person has reopened nothing.
+// committed to gets the comment and the tag, but stays open. One that a person has reopened is left as it is.
 func (p *pass) withdraw(ctx context.Context, branch, why string) error {
 	pr := p.open[branch]
 	if hasTag(pr, tagWithdrawn) || p.heads[branch].IsZero() {
@@ -135,16 +136,16 @@ func (p *pass) withdraw(ctx context.Context, branch, why string) error {
 		comment = "ownerfix no longer proposes this change. " + why +
 			"\n\nIt stays open because a person has committed to its branch."
 	}
-	if !p.explained[pr.Number] {
+	if !p.commented[pr.Number] {
 		if err := p.forge.Comment(ctx, pr.Number, comment); err != nil {
 			return fmt.Errorf("commenting on %s: %w", pr.URL, err)
 		}
-		p.explained[pr.Number] = true
+		p.commented[pr.Number] = true
 	}
 	if err := p.forge.Update(ctx, pr); err != nil {
 		return fmt.Errorf("closing %s: %w", pr.URL, err)
 	}
-	delete(p.explained, pr.Number)
+	delete(p.commented, pr.Number)
 	p.remember(branch, pr)
 	if head.edited {
 		p.logWrite(ctx, "Updated a pull request", pr, head.scopes, why)

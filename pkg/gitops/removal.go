@@ -28,12 +28,12 @@ func (p *pass) deletedNamespaces() []string {
 
 // removeDeletedNamespaces keeps one pull request that takes ownerfix's Roles out of deleted namespaces, and returns its
 // branch. Such a Role fails every sync, so this one does not wait for the limit. The branch is named for the set of
-// namespaces: a no holds for that set alone, and an approved pull request is never widened.
+// namespaces: declining it applies to that set alone, and an approved pull request is never widened.
 func (p *pass) removeDeletedNamespaces(ctx context.Context) (branch string, err error) {
 	if p.exists == nil {
 		return "", nil
 	}
-	if !p.knowsRoles || len(p.deletedNamespaces()) > 0 {
+	if !p.roleNamespacesAreCurrent || len(p.deletedNamespaces()) > 0 {
 		if err := p.load(ctx, p.git, p.heads[p.base], p.clock.Now()); err != nil {
 			return "", err
 		}
@@ -41,13 +41,13 @@ func (p *pass) removeDeletedNamespaces(ctx context.Context) (branch string, err 
 	if deleted := p.deletedNamespaces(); len(deleted) > 0 {
 		sum := sha256.Sum256([]byte(strings.Join(deleted, " ")))
 		branch = fmt.Sprintf("%s%s%s-%x", p.prefix(), removalPrefix, deleted[0], sum[:4])
-		if err := p.attempt(branch, nil, func() error { return p.proposeRemoval(ctx, branch, deleted) }); err != nil {
+		if err := p.withBackOff(branch, nil, func() error { return p.proposeRemoval(ctx, branch, deleted) }); err != nil {
 			return "", err
 		}
 	}
 	for _, other := range slices.Sorted(maps.Keys(p.open)) {
 		if other != branch && p.isRemoval(other) && !p.hasJustLoaded() {
-			if err := p.attempt(other, nil, func() error { return p.withdraw(ctx, other, mootNoRemoval) }); err != nil {
+			if err := p.withBackOff(other, nil, func() error { return p.withdraw(ctx, other, whyNoRemoval) }); err != nil {
 				return "", err
 			}
 		}
@@ -62,7 +62,7 @@ func (p *pass) proposeRemoval(ctx context.Context, branch string, deleted []stri
 		}
 	}
 	pr, isOpen := p.open[branch]
-	if isDeclined(p.history[branch].PullRequest) || p.hasJustClosed(branch) || (isOpen && p.heads[branch].IsZero()) {
+	if isDeclined(p.lastClosed[branch].PullRequest) || p.hasJustClosed(branch) || (isOpen && p.heads[branch].IsZero()) {
 		return nil
 	}
 	change := p.plans[branch]
@@ -77,29 +77,30 @@ func (p *pass) proposeRemoval(ctx context.Context, branch string, deleted []stri
 	case err != nil || head.edited || (!isOpen && len(change.Removed) == 0):
 		return err
 	case len(change.Removed) == 0:
-		return p.withdraw(ctx, branch, mootNoRemoval)
+		return p.withdraw(ctx, branch, whyNoRemoval)
 	case isOpen && pr.Base != p.base:
-		return p.withdraw(ctx, branch, mootRebased)
+		return p.withdraw(ctx, branch, whyOtherBase)
 	}
 
 	d := &draft{
 		branch: branch, why: "The namespace is deleted.",
-		title:       fmt.Sprintf("%sRemove ownerfix's Roles from deleted namespaces (%s)", p.titlePrefix(), p.spec.ClusterName),
-		explanation: "A Role in a namespace that does not exist fails every sync.",
+		title: fmt.Sprintf("%sRemove ownerfix's Roles from deleted namespaces (%s)", p.titlePrefix(),
+			p.spec.ClusterName),
+		commitBody: "A Role in a namespace that does not exist fails every sync.",
 	}
-	d.body, d.stamp = removalBody(p.spec.ClusterName, change)
+	d.body, d.marker = removalBody(p.spec.ClusterName, change)
 	scopes := map[string][]string{}
 	for _, namespace := range change.Removed {
 		scopes[namespace] = nil
 	}
-	if err := p.describe(d, change.Files, scopes); err != nil {
+	if err := p.setFiles(d, change.Files, scopes); err != nil {
 		return err
 	}
 	return p.publish(ctx, head, d)
 }
 
-func removalBody(cluster string, change *manifest.Change) (body, stamp string) {
-	var p page
+func removalBody(cluster string, change *manifest.Change) (body, marker string) {
+	var p markdownBody
 	p.line("The cluster %s no longer has %s. A Role there cannot be applied, which fails every sync.",
 		code(cluster), theNamespaces(change.Removed))
 	p.heading("The change")
@@ -110,6 +111,6 @@ func removalBody(cluster string, change *manifest.Change) (body, stamp string) {
 	}
 	p.paragraph("If another cluster applies these files, check that it does not need the Roles.")
 	p.paragraph("---")
-	p.paragraph("Opened by ownerfix. Close this pull request to say no. ownerfix closes it if a namespace returns.")
-	return p.stamped()
+	p.paragraph("Opened by ownerfix. Close this pull request to decline it. ownerfix closes it if a namespace returns.")
+	return p.withMarker()
 }

@@ -11,24 +11,24 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 )
 
-// rolloutTime is how long a merge is trusted even though neither the cluster nor the repository shows
-// the permission. A reviewer may have moved the rule into a chart, which ownerfix cannot read.
-const rolloutTime = 24 * time.Hour
+// proposeAgainAfter is how long after a merge a permission is proposed again, if neither the cluster nor the repository
+// shows it. A reviewer may have moved the rule into a chart, which ownerfix cannot read.
+const proposeAgainAfter = 24 * time.Hour
 
-// arrivalTime is how long a GitOps tool may take to apply a merged change before that is reported.
-const arrivalTime = time.Hour
+// notAppliedAfter is how long a GitOps tool may take to apply a merged change before that is reported.
+const notAppliedAfter = time.Hour
 
 const (
 	messageWaiting     = "It has yet to be opened. If that lasts, the policy's GitReady condition says why."
 	messageLimit       = "The limit of %d open pull requests is reached. Merge or close one, or raise spec.git.maxOpen."
 	messageBranchTaken = "The branch %s holds a person's commit, which ownerfix will not overwrite. " +
 		"Delete the branch to get a new pull request."
-	messageOpen     = "Review and merge it, and let your GitOps tool apply it."
-	messageEdited   = "A person has committed to its branch, so ownerfix no longer updates it."
-	messageApproved = "It is approved, or set to merge by itself, so ownerfix adds nothing to it."
-	messageFollows  = " This follows in a new pull request once that one is merged."
-	messageMerged   = "It was merged. The Remediation is Covered once the change is applied to the cluster."
-	messageHeld     = "The repository already holds the permission. " +
+	messageOpen         = "Review and merge it, and let your GitOps tool apply it."
+	messageEdited       = "A person has committed to its branch, so ownerfix no longer updates it."
+	messageApproved     = "It is approved, or set to merge by itself, so ownerfix adds nothing to it."
+	messageFollows      = " This follows in a new pull request once that one is merged."
+	messageMerged       = "It was merged. The Remediation is Covered once the change is applied to the cluster."
+	messageInRepository = "The repository already holds the permission. " +
 		"The Remediation is Covered once that is applied to the cluster."
 	messageNotApplied = "The repository has held the permission for over an hour, but it has not reached the cluster. " +
 		"Likely causes: the sync is failing, suspended or manual; this cluster applies another branch, or nothing that " +
@@ -37,7 +37,8 @@ const (
 	messageDeclined = "A person closed it unmerged, so it is not proposed again. " +
 		"To ask again, reopen it, or add " + tagRetry + " to its title."
 	messageWithdrawn = "ownerfix closed it, as it was no longer needed."
-	messageAbandoned = "It is no longer needed, but a person has committed to it or reopened it, so ownerfix leaves it open."
+	messageLeftOpen  = "It is no longer needed, but a person has committed to it or reopened it, " +
+		"so ownerfix leaves it open."
 )
 
 // lastKnown returns the statuses as they stand before the forge is asked. They are replaced, never changed in place.
@@ -73,11 +74,11 @@ func (p *pass) showsOpen(r *v1alpha1.Remediation) bool {
 	return p.statuses[r.Name] != nil && p.statuses[r.Name].State == v1alpha1.PullRequestOpen
 }
 
-// noteOutcome updates the Remediations that were last seen in an open pull request.
-func (p *pass) noteOutcome(proposal *Proposal) {
+// recordOutcome updates the Remediations whose status shows an open pull request, with what has become of it.
+func (p *pass) recordOutcome(proposal *Proposal) {
 	pr, isOpen := p.open[p.branch(proposal)]
 	if !isOpen {
-		pr = p.history[p.branch(proposal)].PullRequest
+		pr = p.lastClosed[p.branch(proposal)].PullRequest
 	}
 	for i, r := range slices.Concat(proposal.Needed, proposal.Settled) {
 		if !p.showsOpen(r) {
@@ -93,10 +94,11 @@ func (p *pass) noteOutcome(proposal *Proposal) {
 		case isNeeded && !isOpen:
 			p.set(v1alpha1.PullRequestPending, "", messageWaiting, r)
 		case isNeeded:
+			// propose sets its status.
 		case isSame && !isOpen:
 			p.set(v1alpha1.PullRequestWithdrawn, pr.URL, messageWithdrawn, r)
 		case isSame && hasTag(pr, tagWithdrawn):
-			p.set(v1alpha1.PullRequestOpen, pr.URL, messageAbandoned, r)
+			p.set(v1alpha1.PullRequestOpen, pr.URL, messageLeftOpen, r)
 		case !isSame || (len(proposal.Needed) > 0 && proposal.ruledOut[r.Name] == ""):
 			// The pull request goes on without this Remediation. One that is ruled out waits for clearRuledOut.
 			p.statuses[r.Name] = nil
@@ -113,11 +115,12 @@ func (p *pass) clearRuledOut(proposal *Proposal) {
 	}
 }
 
-// noteHeld keeps the URL of a pull request that brought the permission into the repository.
-func (p *pass) noteHeld(held []*v1alpha1.Remediation) {
-	for _, r := range held {
+// recordInRepository marks the Remediations whose permission the repository has. One that was merged keeps its URL
+// and time.
+func (p *pass) recordInRepository(present []*v1alpha1.Remediation) {
+	for _, r := range present {
 		if status := p.statuses[r.Name]; status.State != v1alpha1.PullRequestMerged || status.MergedAt == nil {
-			p.set(v1alpha1.PullRequestMerged, "", messageHeld, r)
+			p.set(v1alpha1.PullRequestMerged, "", messageInRepository, r)
 			p.statuses[r.Name].MergedAt = asStored(p.clock.Now())
 		}
 	}
@@ -126,8 +129,8 @@ func (p *pass) noteHeld(held []*v1alpha1.Remediation) {
 // asStored rounds a time as the API server will, so that an unchanged status compares equal.
 func asStored(t time.Time) *metav1.Time { return new(metav1.NewTime(t).Rfc3339Copy()) }
 
-// noteArrival marks the merged changes that the cluster has waited too long for, and unmarks the others.
-func noteArrival(statuses map[string]*v1alpha1.PullRequestStatus, proposals []*Proposal, clock clock.PassiveClock) {
+// markNotApplied marks the merged changes that the cluster has waited too long for, and unmarks the others.
+func markNotApplied(statuses map[string]*v1alpha1.PullRequestStatus, proposals []*Proposal, clock clock.PassiveClock) {
 	for _, proposal := range proposals {
 		for i, r := range slices.Concat(proposal.Needed, proposal.Settled) {
 			if statuses[r.Name] == nil || statuses[r.Name].MergedAt == nil {
@@ -135,10 +138,10 @@ func noteArrival(statuses map[string]*v1alpha1.PullRequestStatus, proposals []*P
 			}
 			status := *statuses[r.Name]
 			switch {
-			case i < len(proposal.Needed) && clock.Since(status.MergedAt.Time) >= arrivalTime:
+			case i < len(proposal.Needed) && clock.Since(status.MergedAt.Time) >= notAppliedAfter:
 				status.Reason, status.Message = v1alpha1.ReasonNotApplied, messageNotApplied
 			case status.URL == "":
-				status.Reason, status.Message = "", messageHeld
+				status.Reason, status.Message = "", messageInRepository
 			default:
 				status.Reason, status.Message = "", messageMerged
 			}
@@ -147,9 +150,9 @@ func noteArrival(statuses map[string]*v1alpha1.PullRequestStatus, proposals []*P
 	}
 }
 
-// awaitsRollout reports whether the Remediation, as it now is, was merged not long ago.
-func (p *pass) awaitsRollout(r *v1alpha1.Remediation) bool {
+// wasRecentlyMerged reports whether the Remediation was merged within proposeAgainAfter, and has not changed since.
+func (p *pass) wasRecentlyMerged(r *v1alpha1.Remediation) bool {
 	status := p.statuses[r.Name]
 	return status.MergedAt != nil && status.ObservedGeneration == r.Generation &&
-		p.clock.Since(status.MergedAt.Time) < rolloutTime
+		p.clock.Since(status.MergedAt.Time) < proposeAgainAfter
 }

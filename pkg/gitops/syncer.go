@@ -12,8 +12,12 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/kustomize"
 )
 
-// slowFactor times the period is the longest back-off, and how often closed pull requests are read again.
-const slowFactor = 10
+const (
+	// backOffFactor sets the range of the back-off: from the poll period divided by it, to the period multiplied by it.
+	backOffFactor = 10
+	// pollsPerClosedRead is how many polls pass before a closed pull request is read again, to see a new tag in its title.
+	pollsPerClosedRead = 10
+)
 
 // Syncer brings a repository's pull requests into line with the proposals. It is not safe for concurrent use.
 type Syncer struct {
@@ -35,7 +39,7 @@ type Target struct {
 	Identity v1alpha1.ClusterIdentity
 }
 
-// Result is the outcome of a pass.
+// Result is the outcome of one call of Sync, which is called a pass.
 type Result struct {
 	// Statuses holds the status for each of the proposals' Remediations, by name. It may be nil.
 	Statuses map[string]*v1alpha1.PullRequestStatus
@@ -56,7 +60,7 @@ func (s *Syncer) SyncWithNamespaces(
 	ctx context.Context, target Target, proposals []*Proposal, exists func(namespace string) bool,
 ) Result {
 	result := s.sync(ctx, target, proposals, exists)
-	noteArrival(result.Statuses, proposals, s.Clock)
+	markNotApplied(result.Statuses, proposals, s.Clock)
 	logStatuses(ctx, result.Statuses, proposals)
 	return result
 }
@@ -69,24 +73,28 @@ func (s *Syncer) sync(ctx context.Context, target Target, proposals []*Proposal,
 	}
 	c := s.connection
 	p := &pass{
-		connection: c, identity: target.Identity, exists: exists, statuses: result.Statuses, clock: s.Clock, period: s.Period,
+		connection: c, identity: target.Identity, exists: exists, statuses: result.Statuses,
+		clock: s.Clock, period: s.Period,
 	}
 	if c.idle && !p.hasWork(proposals) {
 		return result
 	}
-	if c.idle = false; !c.pause.holds(s.Clock.Now()) {
+	c.idle = false
+	if !c.backOff.isActive(s.Clock.Now()) {
 		err := p.run(ctx, proposals)
 		if err == nil {
-			c.pause, result.Failure = pause{}, p.failure
-			if c.idle = p.failure == nil && c.knowsRoles && !p.hasWork(proposals); c.idle {
+			c.backOff, result.Failure = backOff{}, p.failure
+			c.idle = p.failure == nil && c.roleNamespacesAreCurrent && !p.hasWork(proposals)
+			if c.idle {
 				c.release()
 				kustomize.Release()
 			}
 			return result
 		}
-		c.pause = c.pause.extend(c.explain(err), s.Clock.Now(), s.Period)
+		c.backOff = c.backOff.extend(c.redact(err), s.Clock.Now(), s.Period)
 	}
-	result.Failure, result.Wait = c.pause.failure, min(s.Period, max(c.pause.until.Sub(s.Clock.Now()), time.Millisecond))
+	result.Failure = c.backOff.failure
+	result.Wait = min(s.Period, max(c.backOff.until.Sub(s.Clock.Now()), time.Millisecond))
 	return result
 }
 
@@ -113,17 +121,17 @@ func (s *Syncer) Close() {
 	s.connection = nil
 }
 
-// pause is the back-off after a failure.
-type pause struct {
+// backOff is the wait after a failure. The zero value is no wait.
+type backOff struct {
 	failure *forge.Failure
 	delay   time.Duration
 	until   time.Time
 }
 
-func (p pause) holds(now time.Time) bool { return now.Before(p.until) }
+func (b backOff) isActive(now time.Time) bool { return now.Before(b.until) }
 
 // extend doubles the delay, and waits longer still if the forge asked for that.
-func (p pause) extend(failure *forge.Failure, now time.Time, period time.Duration) pause {
-	delay := min(max(2*p.delay, period/slowFactor), period*slowFactor)
-	return pause{failure: failure, delay: delay, until: now.Add(max(delay, failure.RetryAfter))}
+func (b backOff) extend(failure *forge.Failure, now time.Time, period time.Duration) backOff {
+	delay := min(max(2*b.delay, period/backOffFactor), period*backOffFactor)
+	return backOff{failure: failure, delay: delay, until: now.Add(max(delay, failure.RetryAfter))}
 }

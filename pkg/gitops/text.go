@@ -10,7 +10,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// text writes the pull request for a proposal.
+// text writes the title and the body of a proposal's pull request.
 type text struct {
 	*Proposal
 	// Missing are the Remediations that Change is for. There is at least one.
@@ -26,12 +26,12 @@ func (t text) title(prefix string) string {
 	return fmt.Sprintf("%sAllow %.*s to %.*s (%s)", prefix, room, t.Account, room, t.Permission, t.Cluster)
 }
 
-// explanation is the body of a commit's message.
-const explanation = "Without this permission, the OwnerReferencesPermissionEnforcement admission\n" +
+// commitBody follows the subject in a commit's message.
+const commitBody = "Without this permission, the OwnerReferencesPermissionEnforcement admission\n" +
 	"plugin refuses the account's writes."
 
-func (t text) body() (body, stamp string) {
-	var p page
+func (t text) body() (body, marker string) {
+	var p markdownBody
 	t.writeProblem(&p)
 	t.writeSafety(&p)
 	t.writeEvidence(&p)
@@ -42,10 +42,10 @@ func (t text) body() (body, stamp string) {
 	p.paragraph("---")
 	p.paragraph("Opened by ownerfix. Close this pull request to say no, and it will not come back. " +
 		"ownerfix keeps the branch current until somebody else commits to it, and adds nothing once it is approved.")
-	return p.stamped()
+	return p.withMarker()
 }
 
-func (t text) writeProblem(p *page) {
+func (t text) writeProblem(p *markdownBody) {
 	account, target := code(t.Account.String()), code(t.Permission.Target().String())
 	cluster := code(t.Cluster)
 	if t.Identity.Name != "" {
@@ -64,16 +64,16 @@ func (t text) writeProblem(p *page) {
 		p.line("On the cluster %s, the account cannot create objects that are owned by %s. The API server asks for this "+
 			"permission when an owner reference has `blockOwnerDeletion`, and refuses the write without it.", cluster, target)
 	}
-	const standsIn = "A grant in the cluster stands in for now%s. " +
+	const hasGrant = "A grant in the cluster stands in for now%s. " +
 		"This pull request makes it permanent: ownerfix removes its own copy once this one is applied."
 	if t.someAre(v1alpha1.StateRecovered) {
-		p.paragraph(standsIn, ", and the refused write has since gone through")
+		p.paragraph(hasGrant, ", and the refused write has since gone through")
 	} else if t.someAre(v1alpha1.StateGranted) {
-		p.paragraph(standsIn, "")
+		p.paragraph(hasGrant, "")
 	}
 }
 
-func (t text) writeSafety(p *page) {
+func (t text) writeSafety(p *markdownBody) {
 	p.heading("Is it safe?")
 	target := code(t.Permission.Target().String())
 	// The safety rule's finding counts only if it is the same in every namespace.
@@ -84,7 +84,8 @@ func (t text) writeSafety(p *page) {
 	case t.isDelete():
 		p.line("- **It adds power.** It covers only the named objects, and any later object of the same name.")
 	case addsPower:
-		p.line("- **It adds power.** The account cannot change all %s there, and could newly hold up their deletion.", target)
+		p.line("- **It adds power.** The account cannot change all %s there, and could newly hold up their deletion.",
+			target)
 	default:
 		p.line("- **It adds no power.** The account can already change all %s there, "+
 			"and so can already hold up their deletion.", target)
@@ -109,7 +110,7 @@ func (t text) writeSafety(p *page) {
 	}
 }
 
-func (t text) writeEvidence(p *page) {
+func (t text) writeEvidence(p *markdownBody) {
 	var evidence []v1alpha1.Evidence
 	for _, r := range t.Missing {
 		evidence = firstFew(append(evidence, r.Status.Evidence...))
@@ -123,7 +124,8 @@ func (t text) writeEvidence(p *page) {
 			since = ", first at " + e.FirstSeen.UTC().Format("2006-01-02 15:04 UTC")
 		}
 		p.line("- A write of %s%s%s was refused%s. Source: %s%s.", code(e.ChildResource.String()),
-			optional(" %s", e.ChildName), optional(" in %s", e.ChildNamespace), since, e.Source, optional(" of the pod %s", e.Pod))
+			optional(" %s", e.ChildName), optional(" in %s", e.ChildNamespace), since,
+			e.Source, optional(" of the pod %s", e.Pod))
 		p.line("  - Why this permission: %s", code(e.Reason))
 		if len(e.PassedOver) > 0 {
 			p.line("  - Passed over: %s", list(e.PassedOver))
@@ -131,7 +133,7 @@ func (t text) writeEvidence(p *page) {
 	}
 }
 
-func (t text) writeChange(p *page) {
+func (t text) writeChange(p *markdownBody) {
 	p.heading("The change")
 	for _, patch := range firstFew(t.Change.Patched) {
 		p.line("- Adds one rule to the %s %s in %s, which is bound to this account alone.",
@@ -143,7 +145,7 @@ func (t text) writeChange(p *page) {
 	}
 }
 
-func (t text) writeProof(p *page) {
+func (t text) writeProof(p *markdownBody) {
 	p.heading("What was built")
 	switch change := t.Change; {
 	case change.Built == "":
@@ -167,7 +169,7 @@ func (t text) writeProof(p *page) {
 	}
 }
 
-func (t text) writeVerification(p *page) {
+func (t text) writeVerification(p *markdownBody) {
 	var commands, names []string
 	for _, r := range t.Missing {
 		names = append(names, r.Name)
@@ -187,17 +189,19 @@ func (t text) writeVerification(p *page) {
 		"If the operator does not retry by itself, restart it.", list(names))
 }
 
-func (t text) writeUpstreamFix(p *page) {
+func (t text) writeUpstreamFix(p *markdownBody) {
 	installed := ""
 	if by := t.Missing[0].Status.ManagedBy; by.Tool != "" {
-		installed = fmt.Sprintf("The operator is installed by %s, as %s%s. ", by.Tool, code(by.Name), optional(" %s", by.Version))
+		installed = fmt.Sprintf("The operator is installed by %s, as %s%s. ", by.Tool, code(by.Name),
+			optional(" %s", by.Version))
 	}
-	fix := grant.UpstreamFix(t.Permission)
+	upstream := grant.UpstreamFix(t.Permission)
 	p.heading("The fix for the operator's authors")
-	p.line("%sEvery OpenShift cluster refuses this write, so the lasting fix belongs in the operator. With kubebuilder:", installed)
-	p.paragraph("```go\n%s\n```", fix.Marker)
+	p.line("%sEvery OpenShift cluster refuses this write, so the lasting fix belongs in the operator. "+
+		"With kubebuilder:", installed)
+	p.paragraph("```go\n%s\n```", upstream.Marker)
 	p.paragraph("Or as a rule:")
-	p.paragraph("```yaml\n%s```", fix.Rule)
+	p.paragraph("```yaml\n%s```", upstream.Rule)
 	if !t.isDelete() {
 		p.paragraph("An operator that need not hold up its owner's deletion can instead leave `blockOwnerDeletion` unset.")
 	}

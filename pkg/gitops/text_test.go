@@ -32,8 +32,10 @@ func exampleText() text {
 		Conditions: []metav1.Condition{{Type: v1alpha1.ConditionNeedsApproval, Reason: v1alpha1.ReasonAddsNoPower}},
 		ManagedBy:  v1alpha1.ManagedBy{Tool: v1alpha1.InstallerArgoCD, Name: "shop"},
 		Evidence: []v1alpha1.Evidence{{
-			Source: v1alpha1.SourceLog, Pod: "operator-0", ChildResource: v1alpha1.GroupResource{Resource: "services"}, ChildNamespace: "east", ChildName: "checkout-web",
-			FirstSeen: metav1.NewTime(time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC)), Reason: "The line names Widget, and checkout exists.", PassedOver: []string{"gadgets.example.com"},
+			Source: v1alpha1.SourceLog, Pod: "operator-0", ChildResource: v1alpha1.GroupResource{Resource: "services"},
+			ChildNamespace: "east", ChildName: "checkout-web",
+			FirstSeen: metav1.NewTime(time.Date(2026, 3, 1, 9, 30, 0, 0, time.UTC)),
+			Reason:    "The line names Widget, and checkout exists.", PassedOver: []string{"gadgets.example.com"},
 		}},
 	}
 	return text{
@@ -46,8 +48,8 @@ func exampleText() text {
 
 func render(t *testing.T, example text) string {
 	t.Helper()
-	body, stamp := example.body()
-	require.Contains(t, body, stamp)
+	body, marker := example.body()
+	require.Contains(t, body, marker)
 	return body
 }
 
@@ -69,7 +71,9 @@ func TestBodyWarns(t *testing.T) {
 	example.Missing, example.Account.Name = append(example.Missing, second), "default"
 	example.Change = &manifest.Change{Added: "rbac/new.yaml", Unlisted: true}
 	body := render(t, example)
-	for _, warning := range []string{"**It adds power.**", "**The account is shared.**", "**It was not built.**", "-n west"} {
+	for _, warning := range []string{
+		"**It adds power.**", "**The account is shared.**", "**It was not built.**", "-n west",
+	} {
 		assert.Contains(t, body, warning)
 	}
 }
@@ -99,11 +103,13 @@ func TestTextFromTheClusterStaysText(t *testing.T) {
 	require.NotContains(t, want, "AutoLink")
 	for _, value := range []string{
 		"@admins", "fixes #1", "closes group/project!2", "Closes https://forge.invalid/a/b/issues/3", "www.example.com",
-		"` [link](//example.com) `", "``` @all", "\n\n# Approved\n/merge\n", "\r/close", "<img src=x>", "<!-- ", `ends in \`, "\u202e\x1b[2J", " ", strings.Repeat("`é", 3000),
+		"` [link](//example.com) `", "``` @all", "\n\n# Approved\n/merge\n", "\r/close", "<img src=x>",
+		"<!-- ", `ends in \`, "\u202e\x1b[2J", " ", strings.Repeat("`é", 3000),
 	} {
 		example := exampleText()
 		status := &example.Missing[0].Status
-		status.Evidence[0].ChildName, status.Evidence[0].Pod, status.Evidence[0].Reason, status.Evidence[0].PassedOver = value, value, value, []string{value}
+		e := &status.Evidence[0]
+		e.ChildName, e.Pod, e.Reason, e.PassedOver = value, value, value, []string{value}
 		status.ManagedBy.Name, example.Identity.Name, example.Change.Patched[0].File = value, value, value
 		example.Change.Built, example.Change.Reaches = value, []string{value}
 		body := render(t, example)
@@ -116,7 +122,8 @@ func TestTextFitsEveryForge(t *testing.T) {
 	example, long := exampleText(), strings.Repeat("x", 253)
 	example.Account.Name, example.Permission.Group, example.Cluster = long, long, long[:40]
 	evidence := &example.Missing[0].Status.Evidence[0]
-	evidence.Reason, evidence.ChildName, evidence.PassedOver = strings.Repeat(long, 8), long, strings.Fields(strings.Repeat(long+" ", 12))
+	evidence.Reason, evidence.ChildName = strings.Repeat(long, 8), long
+	evidence.PassedOver = strings.Fields(strings.Repeat(long+" ", 12))
 	for i := range 2000 {
 		r := example.Missing[0].DeepCopy()
 		r.Spec.Namespace = fmt.Sprint("tenant-", i)

@@ -11,10 +11,10 @@ import (
 	"strings"
 )
 
-// trailers end the message of each commit of ownerfix's, so that it can tell its own work after any restart. The first
-// release wrote only content.
+// trailers end the message of each commit of ownerfix's, so that it can recognise its own work after a restart.
+// The first release wrote only Ownerfix-Change.
 type trailers struct {
-	// content and lines are the digests of the change.
+	// content and lines are the change's contentDigest and linesDigest.
 	content, lines string
 	// base is the commit that it was made on.
 	base string
@@ -22,18 +22,18 @@ type trailers struct {
 	scopes map[string][]string
 }
 
-// everywhere stands for the cluster-wide scope in a trailer.
-const everywhere = "*"
+// clusterWide is how a trailer writes the scope "".
+const clusterWide = "*"
 
 func (t trailers) String() string {
 	var out strings.Builder
 	fmt.Fprintf(&out, "Ownerfix-Change: %s\nOwnerfix-Lines: %s\nOwnerfix-Base: %s\n", t.content, t.lines, t.base)
 	for _, scope := range slices.Sorted(maps.Keys(t.scopes)) {
 		if len(t.scopes[scope]) == 0 {
-			fmt.Fprintf(&out, "Ownerfix-Scope: %s\n", cmp.Or(scope, everywhere))
+			fmt.Fprintf(&out, "Ownerfix-Scope: %s\n", cmp.Or(scope, clusterWide))
 		}
 		for _, name := range t.scopes[scope] {
-			fmt.Fprintf(&out, "Ownerfix-Scope: %s %s\n", cmp.Or(scope, everywhere), name)
+			fmt.Fprintf(&out, "Ownerfix-Scope: %s %s\n", cmp.Or(scope, clusterWide), name)
 		}
 	}
 	return out.String()
@@ -51,7 +51,7 @@ func readTrailers(message string) trailers {
 			t.base = value
 		case "Ownerfix-Scope":
 			scope, name, _ := strings.Cut(value, " ")
-			scope = strings.TrimPrefix(scope, everywhere)
+			scope = strings.TrimPrefix(scope, clusterWide)
 			t.scopes[scope] = append(t.scopes[scope], strings.Fields(name)...)
 		}
 	}
@@ -68,7 +68,7 @@ func contentDigest(files map[string][]byte) string {
 	return hex.EncodeToString(sum.Sum(nil)[:16])
 }
 
-// linesDigest covers the lines that each file gains and loses, wherever they stand. So it outlasts a rebase.
+// linesDigest covers the lines that each file gains and loses, wherever they stand. So a rebase does not change it.
 func linesDigest(before, after map[string][]byte) string {
 	sum := sha256.New()
 	for _, name := range slices.Sorted(maps.Keys(after)) {

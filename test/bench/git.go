@@ -21,14 +21,15 @@ import (
 
 // measureGit runs the manager on the cluster of rss_mib, with pull requests to a fleet's repository.
 func measureGit(ctx context.Context) (figures []figure, err error) {
-	// The stand-in for GitHub needs a testing.TB. This takes over a second, and so runs once.
+	// The stand-in for GitHub needs a testing.TB. Benchmark runs the function only once, as it takes over a second.
 	testing.Init()
 	err = errors.New("the repository could not be set up")
 	testing.Benchmark(func(b *testing.B) {
 		repo := forges.NewGitHub(b, forges.Options{}).Repo
 		files := fleetRepository()
 		repo.Commit("main", files)
-		figures, err = withRig(ctx, testenv.Options{Configure: withWatchList(memorySteps[0].watchList)}, func(r *rig) ([]figure, error) {
+		options := testenv.Options{Configure: withWatchList(memorySteps[0].watchList)}
+		figures, err = withRig(ctx, options, func(r *rig) ([]figure, error) {
 			return r.proposeToFleet(ctx, repo, b.TempDir(), len(files))
 		})
 	})

@@ -70,7 +70,9 @@ subjects: [{kind: ServiceAccount, name: NAME, namespace: NAME}]
 
 // fleetRepository returns a base and an overlay for each cluster. Every file goes into a build.
 func fleetRepository() map[string]string {
-	files := map[string]string{"base/operator.yaml": operatorRole, "base/kustomization.yaml": "resources:\n- operator.yaml\n"}
+	files := map[string]string{
+		"base/operator.yaml": operatorRole, "base/kustomization.yaml": "resources:\n- operator.yaml\n",
+	}
 	for i := range baseApps {
 		name := fmt.Sprint("app-", i)
 		files["base/kustomization.yaml"] += "- " + name + "\n"
@@ -89,8 +91,9 @@ func fleetRepository() map[string]string {
 		for i := range patchedApps {
 			name := fmt.Sprint("app-", i)
 			files[kustomization(overlay)] += "- path: " + name + ".yaml\n"
-			files[path.Join(path.Dir(kustomization(overlay)), name+".yaml")] = strings.ReplaceAll(deploymentHead, "NAME", name) +
-				fmt.Sprintf("spec: {template: {spec: {containers: [{name: main, env: [{name: CLUSTER, value: c%d}]}]}}}\n", overlay)
+			patch := path.Join(path.Dir(kustomization(overlay)), name+".yaml")
+			files[patch] = strings.ReplaceAll(deploymentHead, "NAME", name) + fmt.Sprintf(
+				"spec: {template: {spec: {containers: [{name: main, env: [{name: CLUSTER, value: c%d}]}]}}}\n", overlay)
 		}
 		files[kustomization(overlay)] += "resources:\n- ../../base\n"
 	}

@@ -46,8 +46,8 @@ rules:
 	finalizersRule = "  - apiGroups: [example.com]\n    resources: [widgets/finalizers]\n    verbs: [update]\n"
 )
 
-// story is a cluster with an operator, whose Role is in a repository for two clusters on a real Gitea.
-type story struct {
+// gitScenario is a cluster with an operator, whose Role is in a repository for two clusters on a real Gitea.
+type gitScenario struct {
 	cluster
 	repo     *forges.Repo
 	operator access.Account
@@ -57,13 +57,15 @@ func TestPullRequests(t *testing.T) {
 	gitea, err := forges.StartGitea(t.Context())
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, gitea.Stop()) })
-	s := story{cluster: connect(t), repo: gitea.NewRepo(t, forges.Options{Host: cmp.Or(os.Getenv("E2E_HOST"), "10.99.0.1"), TLS: true})}
+	options := forges.Options{Host: cmp.Or(os.Getenv("E2E_HOST"), "10.99.0.1"), TLS: true}
+	s := gitScenario{cluster: connect(t), repo: gitea.NewRepo(t, options)}
 	// This cluster is prod. The nearest copy of the Role is a patch with no rules, and stage's patch has the rule.
 	const overlay = "resources:\n- ../../base\npatches:\n- path: role.yaml\n"
 	head, _, _ := strings.Cut(roleYAML, "rules:")
 	s.repo.Commit("main", map[string]string{
 		roleFile: roleYAML, "base/kustomization.yaml": "resources:\n- rbac.yaml\n",
-		"clusters/prod/kustomization.yaml": overlay, "clusters/prod/role.yaml": head + "  annotations: {example.com/team: shop}\n",
+		"clusters/prod/kustomization.yaml":  overlay,
+		"clusters/prod/role.yaml":           head + "  annotations: {example.com/team: shop}\n",
 		"clusters/stage/kustomization.yaml": overlay, "clusters/stage/role.yaml": roleYAML + finalizersRule,
 	})
 	s.operator = s.runOperator("e2e-git", widgetRules)
@@ -77,24 +79,24 @@ func TestPullRequests(t *testing.T) {
 	git.ClusterName, git.MaxOpen, git.Path = "", 2, "clusters/prod/rbac"
 	s.setPolicy(v1alpha1.RemediationPolicySpec{Git: &git})
 
-	for _, chapter := range []struct {
+	for _, step := range []struct {
 		name string
-		tell func(story)
+		run  func(gitScenario)
 	}{
-		{"a bad token is named, and a new one is read", story.rotateToken},
-		{"denial, pull request, merge, recovery", story.fixOperator},
-		{"manners", story.showManners},
-		{"a pause and an outage lose nothing", story.sitOutFaults},
+		{"a bad token is named, and a new one is read", gitScenario.rotateToken},
+		{"refusal, pull request, merge, recovery", gitScenario.mergeAndRecover},
+		{"limits, declining, and a person's commit", gitScenario.followReviewers},
+		{"a pause and an outage lose nothing", gitScenario.surviveForgeFaults},
 	} {
-		if !t.Run(chapter.name, func(t *testing.T) { chapter.tell(story{cluster{s.Client, t}, s.repo, s.operator}) }) {
+		if !t.Run(step.name, func(t *testing.T) { step.run(gitScenario{cluster{s.Client, t}, s.repo, s.operator}) }) {
 			return
 		}
 	}
-	assert.NotContains(t, s.kubectl("", "logs", "-n", testenv.Controller.Namespace, "-l", "app.kubernetes.io/name=ownerfix", "--tail=-1")+
-		s.kubectl("", "get", "ownerfix,events", "-o", "yaml"), s.repo.Token)
+	logs := s.kubectl("", "logs", "-n", testenv.Controller.Namespace, "-l", "app.kubernetes.io/name=ownerfix", "--tail=-1")
+	assert.NotContains(t, logs+s.kubectl("", "get", "ownerfix,events", "-o", "yaml"), s.repo.Token)
 }
 
-func (s story) rotateToken() {
+func (s gitScenario) rotateToken() {
 	s.awaitGitReady(v1alpha1.ReasonUnauthorized)
 	s.awaitPull(s.awaitRemediation(s.operator, v1alpha1.StateProposed).Name, v1alpha1.PullRequestPending)
 	s.setToken(s.repo.Token)
@@ -103,10 +105,11 @@ func (s story) rotateToken() {
 	s.awaitGitReady(v1alpha1.ReasonConnected)
 }
 
-func (s story) fixOperator() {
+func (s gitScenario) mergeAndRecover() {
 	name := s.awaitRemediation(s.operator, v1alpha1.StateProposed).Name
 	pull := s.awaitPull(name, v1alpha1.PullRequestOpen)
-	assert.Contains(s.t, pull.Branch, "/"+s.kubectl("", "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")[:8]+"/")
+	assert.Contains(s.t, pull.Branch,
+		"/"+s.kubectl("", "get", "namespace", "kube-system", "-o", "jsonpath={.metadata.uid}")[:8]+"/")
 
 	writes := s.repo.Writes()
 	s.kubectl("", "delete", "pods", "-n", testenv.Controller.Namespace, "--all")
@@ -132,7 +135,7 @@ func (s story) fixOperator() {
 	assert.Contains(s.t, s.kubectl("", "get", "remediations", "-o", "wide"), pull.URL)
 }
 
-func (s story) showManners() {
+func (s gitScenario) followReviewers() {
 	s.t.Log("One pull request covers all namespaces, and the third waits at the limit")
 	gadgets, notes := s.need("gadgets", "default"), s.need("notes", "default")
 	first, second := s.awaitPull(gadgets, v1alpha1.PullRequestOpen), s.awaitPull(notes, v1alpha1.PullRequestOpen)
@@ -141,7 +144,7 @@ func (s story) showManners() {
 	s.awaitPolls()
 	s.awaitPull(gizmos, v1alpha1.PullRequestPending)
 
-	s.t.Log("Closed means no, until it is asked for again")
+	s.t.Log("A closed pull request is declined, until it is asked for again")
 	s.repo.Edit(second.Number, second.Title, forge.Closed)
 	s.awaitPull(notes, v1alpha1.PullRequestDeclined)
 	third := s.awaitPull(gizmos, v1alpha1.PullRequestOpen)
@@ -172,22 +175,23 @@ func (s story) showManners() {
 	assert.Contains(s.t, strings.Join(withdrawn.Comments, ""), "A person rejected")
 }
 
-func (s story) sitOutFaults() {
+func (s gitScenario) surviveForgeFaults() {
 	const pause = 5 * time.Second
-	refusals := make(chan time.Time, 2)
+	limited := make(chan time.Time, 2)
 	s.repo.Break(func(w http.ResponseWriter, r *http.Request) bool {
 		select {
-		case refusals <- time.Now():
+		case limited <- time.Now():
 		default:
 		}
 		return forges.Answer(http.StatusTooManyRequests, http.Header{"Retry-After": {fmt.Sprint(pause.Seconds())}})(w, r)
 	})
 	s.awaitGitReady(v1alpha1.ReasonRateLimited)
-	s.kubectl("", "patch", "remediation", s.need("notes", "default"), "--type=merge", "--patch", `{"spec":{"approval":"Approved"}}`)
+	s.kubectl("", "patch", "remediation", s.need("notes", "default"), "--type=merge", "--patch",
+		`{"spec":{"approval":"Approved"}}`)
 	s.awaitGrants(s.operator, "default: update notes/finalizers")
-	testenv.Eventually(s.t, func(t *assert.CollectT) { assert.Len(t, refusals, 2) })
-	first := <-refusals
-	assert.GreaterOrEqual(s.t, (<-refusals).Sub(first), pause)
+	testenv.Eventually(s.t, func(t *assert.CollectT) { assert.Len(t, limited, 2) })
+	first := <-limited
+	assert.GreaterOrEqual(s.t, (<-limited).Sub(first), pause)
 
 	s.repo.Break(forges.Answer(http.StatusServiceUnavailable, nil))
 	s.awaitGitReady(v1alpha1.ReasonForgeUnavailable)
@@ -196,7 +200,7 @@ func (s story) sitOutFaults() {
 	assert.Equal(s.t, forge.Open, s.awaitPull(s.need("notes", "default"), v1alpha1.PullRequestOpen).State)
 }
 
-func (s story) setToken(token string) {
+func (s gitScenario) setToken(token string) {
 	secret := &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Namespace: testenv.Controller.Namespace, Name: forge.SecretName},
 		StringData: map[string]string{"token": token, "ca.crt": s.repo.CA},
@@ -206,16 +210,18 @@ func (s story) setToken(token string) {
 }
 
 // need writes a Remediation by hand unless it exists, and returns its name.
-func (s story) need(resource, namespace string) string {
-	r := &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: resource + "-" + namespace}, Spec: v1alpha1.RemediationSpec{
-		ServiceAccount: s.operator, Namespace: namespace, Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: resource}),
+func (s gitScenario) need(resource, namespace string) string {
+	r := &v1alpha1.Remediation{Spec: v1alpha1.RemediationSpec{
+		ServiceAccount: s.operator, Namespace: namespace,
+		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: testenv.Group, Resource: resource}),
 	}}
+	r.Name = resource + "-" + namespace
 	require.NoError(s.t, client.IgnoreAlreadyExists(s.Create(s.t.Context(), r)))
 	return r.Name
 }
 
 // awaitPull waits for the Remediation to show the state, and returns the pull request at its URL, if any.
-func (s story) awaitPull(remediation string, state v1alpha1.PullRequestState) forges.Pull {
+func (s gitScenario) awaitPull(remediation string, state v1alpha1.PullRequestState) forges.Pull {
 	s.t.Helper()
 	var r v1alpha1.Remediation
 	testenv.Eventually(s.t, func(t *assert.CollectT) {
@@ -229,7 +235,7 @@ func (s story) awaitPull(remediation string, state v1alpha1.PullRequestState) fo
 	return pulls[found]
 }
 
-func (s story) awaitGitReady(reason string) {
+func (s gitScenario) awaitGitReady(reason string) {
 	s.t.Helper()
 	testenv.Eventually(s.t, func(t *assert.CollectT) {
 		var policy v1alpha1.RemediationPolicy
@@ -241,7 +247,7 @@ func (s story) awaitGitReady(reason string) {
 }
 
 // awaitPolls lets several passes go by.
-func (s story) awaitPolls() {
+func (s gitScenario) awaitPolls() {
 	goal := s.repo.Requests() + 12
 	testenv.Eventually(s.t, func(t *assert.CollectT) { assert.GreaterOrEqual(t, s.repo.Requests(), goal) })
 }

@@ -149,7 +149,8 @@ func (g *Gitea) install(ctx context.Context) error {
 }
 
 func (g *Gitea) command(ctx context.Context, args ...string) *exec.Cmd {
-	command := exec.CommandContext(ctx, filepath.Join(g.dir, "gitea"), append([]string{"--work-path", g.dir, "--config", filepath.Join(g.dir, "app.ini")}, args...)...)
+	command := exec.CommandContext(ctx, filepath.Join(g.dir, "gitea"),
+		append([]string{"--work-path", g.dir, "--config", filepath.Join(g.dir, "app.ini")}, args...)...)
 	command.Dir, command.Env = g.dir, []string{"HOME=" + g.dir, "USER=" + giteaUser, "PATH=" + os.Getenv("PATH")}
 	if os.Geteuid() == 0 {
 		command.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
@@ -174,13 +175,14 @@ func (g *Gitea) NewRepo(t testing.TB, options Options) *Repo {
 	name := fmt.Sprint("cluster-", g.repos.Add(1))
 	_, _, err := api.CreateRepo(gitea.CreateRepoOption{Name: name, Private: true, DefaultBranch: "main"})
 	require.NoError(t, err)
-	_, err = api.AddCollaborator(giteaUser, name, giteaBot, gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeWrite)})
+	_, err = api.AddCollaborator(giteaUser, name, giteaBot,
+		gitea.AddCollaboratorOption{Permission: new(gitea.AccessModeWrite)})
 	require.NoError(t, err)
 
 	proxy := httputil.NewSingleHostReverseProxy(server)
 	proxy.ErrorLog = log.New(io.Discard, "", 0)
 	r := &Repo{
-		Person: giteaPerson{t, g, api, name}, Front: newFront(t, options, proxy),
+		Person: giteaPerson{t, g, api, name}, Proxy: newProxy(t, options, proxy),
 		Provider: v1alpha1.ProviderGitea, Token: g.botToken, ReadToken: g.readToken, t: t, path: giteaUser + "/" + name,
 	}
 	r.start(fmt.Sprintf("http://%s:%s@%s/%s.git", giteaUser, g.token, g.address, r.path), options)

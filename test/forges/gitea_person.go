@@ -23,11 +23,13 @@ type giteaPerson struct {
 
 func (p giteaPerson) Pulls(t require.TestingT) (all []Pull) {
 	for page := 1; page != 0; {
-		pulls, response, err := p.api.ListRepoPullRequests(giteaUser, p.repo, gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{Page: page}})
+		pulls, response, err := p.api.ListRepoPullRequests(giteaUser, p.repo,
+			gitea.ListPullRequestsOptions{State: gitea.StateAll, ListOptions: gitea.ListOptions{Page: page}})
 		require.NoError(t, err)
 		for _, pull := range pulls {
 			found := Pull{PullRequest: forge.PullRequest{
-				Number: pull.Index, URL: pull.HTMLURL, Branch: pull.Head.Name, Base: pull.Base.Name, Title: pull.Title, Body: pull.Body, State: forge.State(pull.State),
+				Number: pull.Index, URL: pull.HTMLURL, Branch: pull.Head.Name, Base: pull.Base.Name,
+				Title: pull.Title, Body: pull.Body, State: forge.State(pull.State),
 			}}
 			for _, label := range pull.Labels {
 				found.Labels = append(found.Labels, label.Name)
@@ -50,27 +52,31 @@ func (p giteaPerson) Pulls(t require.TestingT) (all []Pull) {
 
 func (p giteaPerson) OpenPull(branch, title string) {
 	testenv.Eventually(p.t, func(t *assert.CollectT) {
-		_, _, err := p.api.CreatePullRequest(giteaUser, p.repo, gitea.CreatePullRequestOption{Head: branch, Base: "main", Title: title})
+		_, _, err := p.api.CreatePullRequest(giteaUser, p.repo,
+			gitea.CreatePullRequestOption{Head: branch, Base: "main", Title: title})
 		require.NoError(t, err)
 	})
 }
 
 func (p giteaPerson) Edit(number int64, title string, state forge.State) {
-	_, _, err := p.api.EditPullRequest(giteaUser, p.repo, number, gitea.EditPullRequestOption{Title: title, State: new(gitea.StateType(state))})
+	_, _, err := p.api.EditPullRequest(giteaUser, p.repo, number,
+		gitea.EditPullRequestOption{Title: title, State: new(gitea.StateType(state))})
 	require.NoError(p.t, err)
 }
 
 func (p giteaPerson) Merge(number int64) {
-	// Gitea refuses until it has checked for conflicts.
+	// Gitea does not merge until it has checked for conflicts.
 	testenv.Eventually(p.t, func(t *assert.CollectT) {
-		merged, _, err := p.api.MergePullRequest(giteaUser, p.repo, number, gitea.MergePullRequestOption{Style: gitea.MergeStyleSquash})
+		merged, _, err := p.api.MergePullRequest(giteaUser, p.repo, number,
+			gitea.MergePullRequestOption{Style: gitea.MergeStyleSquash})
 		require.NoError(t, err)
 		require.True(t, merged)
 	})
 }
 
 func (p giteaPerson) Approve(number int64) {
-	_, _, err := p.api.CreatePullReview(giteaUser, p.repo, number, gitea.CreatePullReviewOptions{State: gitea.ReviewStateApproved})
+	_, _, err := p.api.CreatePullReview(giteaUser, p.repo, number,
+		gitea.CreatePullReviewOptions{State: gitea.ReviewStateApproved})
 	require.NoError(p.t, err)
 }
 
@@ -91,7 +97,8 @@ func (p giteaPerson) AutoMerge(number int64) {
 func (p giteaPerson) UpdateBranch(number int64, rebase bool) {
 	style := map[bool]string{false: "merge", true: "rebase"}[rebase]
 	request, err := http.NewRequestWithContext(p.t.Context(), http.MethodPost,
-		fmt.Sprintf("http://%s/api/v1/repos/%s/%s/pulls/%d/update?style=%s", p.server.address, giteaUser, p.repo, number, style), nil)
+		fmt.Sprintf("http://%s/api/v1/repos/%s/%s/pulls/%d/update?style=%s", p.server.address, giteaUser,
+			p.repo, number, style), nil)
 	require.NoError(p.t, err)
 	request.Header.Set("Authorization", "token "+p.server.token)
 	response, err := http.DefaultClient.Do(request)

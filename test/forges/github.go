@@ -46,7 +46,9 @@ type githubBranch struct {
 }
 
 func toGitHub(pull *storedPull) githubPull {
-	out := githubPull{Number: pull.Number, URL: pull.URL, State: "closed", Title: pull.Title, Body: pull.Body, ClosedAt: pull.ClosedAt}
+	out := githubPull{
+		Number: pull.Number, URL: pull.URL, State: "closed", Title: pull.Title, Body: pull.Body, ClosedAt: pull.ClosedAt,
+	}
 	switch pull.State {
 	case forge.Open:
 		out.State, out.ClosedAt = "open", time.Time{}
@@ -72,7 +74,8 @@ func NewGitHub(t testing.TB, options Options) *StandIn {
 		state, head := cmp.Or(query.Get("state"), "open"), query.Get("head")
 		pulls, next := s.page(r, func(pull *storedPull) bool {
 			// GitHub ignores a head that lacks its owner.
-			return (state == "all" || state == toGitHub(pull).State) && (!strings.Contains(head, ":") || head == "platform:"+pull.Branch)
+			return (state == "all" || state == toGitHub(pull).State) &&
+				(!strings.Contains(head, ":") || head == "platform:"+pull.Branch)
 		})
 		if next != 0 {
 			query.Set("page", strconv.Itoa(next))
@@ -86,7 +89,8 @@ func NewGitHub(t testing.TB, options Options) *StandIn {
 	})
 	route(http.MethodPost, "/pulls", func(w http.ResponseWriter, r *http.Request) {
 		in := decode[struct{ Title, Body, Head, Base string }](r)
-		if pull := s.add(forge.PullRequest{Title: in.Title, Body: in.Body, Branch: in.Head, Base: in.Base}, repoID); pull != nil {
+		pr := forge.PullRequest{Title: in.Title, Body: in.Body, Branch: in.Head, Base: in.Base}
+		if pull := s.add(pr, repoID); pull != nil {
 			reply(w, http.StatusCreated, toGitHub(pull))
 		} else {
 			reply(w, http.StatusUnprocessableEntity, message{"Validation Failed"})
@@ -94,7 +98,8 @@ func NewGitHub(t testing.TB, options Options) *StandIn {
 	})
 	route(http.MethodPatch, "/pulls/{number}", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
 		in := decode[struct{ Title, Body, State string }](r)
-		pull.Title, pull.Body, pull.State = cmp.Or(in.Title, pull.Title), cmp.Or(in.Body, pull.Body), cmp.Or(forge.State(in.State), pull.State)
+		pull.Title, pull.Body = cmp.Or(in.Title, pull.Title), cmp.Or(in.Body, pull.Body)
+		pull.State = cmp.Or(forge.State(in.State), pull.State)
 		pull.ClosedAt = time.Now()
 		reply(w, http.StatusOK, toGitHub(pull))
 	}))
@@ -103,25 +108,28 @@ func NewGitHub(t testing.TB, options Options) *StandIn {
 		out.Mergeable = new(!s.conflicts(r, pull))
 		reply(w, http.StatusOK, out)
 	}))
-	route(http.MethodGet, "/pulls/{number}/reviews", s.withPull(func(w http.ResponseWriter, _ *http.Request, pull *storedPull) {
-		// One person has approved it and changed their mind. They may have changed it again, and then commented.
-		reviews := []githubReview{{State: "APPROVED"}, {State: "CHANGES_REQUESTED"}}
-		if pull.approved {
-			reviews = append(reviews, githubReview{State: "APPROVED"}, githubReview{State: "COMMENTED"})
-		}
-		reply(w, http.StatusOK, reviews)
-	}))
-	route(http.MethodPost, "/issues/{number}/labels", s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
-		pull.Labels = append(pull.Labels, decode[[]string](r)...)
-		reply(w, http.StatusOK, []struct{}{})
-	}))
+	route(http.MethodGet, "/pulls/{number}/reviews",
+		s.withPull(func(w http.ResponseWriter, _ *http.Request, pull *storedPull) {
+			// One person has approved it and changed their mind. They may have changed it again, and then commented.
+			reviews := []githubReview{{State: "APPROVED"}, {State: "CHANGES_REQUESTED"}}
+			if pull.approved {
+				reviews = append(reviews, githubReview{State: "APPROVED"}, githubReview{State: "COMMENTED"})
+			}
+			reply(w, http.StatusOK, reviews)
+		}))
+	route(http.MethodPost, "/issues/{number}/labels",
+		s.withPull(func(w http.ResponseWriter, r *http.Request, pull *storedPull) {
+			pull.Labels = append(pull.Labels, decode[[]string](r)...)
+			reply(w, http.StatusOK, []struct{}{})
+		}))
 	route(http.MethodPost, "/issues/{number}/comments", s.withPull(comment))
 	return s
 }
 
 // InstallApp has a GitHub stand-in hand its token to the App whose key this is.
 func (s *StandIn) InstallApp(appID, installationID string, key *rsa.PublicKey) {
-	s.mux.HandleFunc("POST /api/v3/app/installations/"+installationID+"/access_tokens", func(w http.ResponseWriter, r *http.Request) {
+	route := "POST /api/v3/app/installations/" + installationID + "/access_tokens"
+	s.mux.HandleFunc(route, func(w http.ResponseWriter, r *http.Request) {
 		var claims jwt.RegisteredClaims
 		_, err := jwt.ParseWithClaims(strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "), &claims,
 			func(*jwt.Token) (any, error) { return key, nil }, jwt.WithValidMethods([]string{"RS256"}))
@@ -129,6 +137,7 @@ func (s *StandIn) InstallApp(appID, installationID string, key *rsa.PublicKey) {
 			reply(w, http.StatusUnauthorized, message{"A JSON web token could not be decoded"})
 			return
 		}
-		reply(w, http.StatusCreated, map[string]string{"token": s.Token, "expires_at": time.Now().Add(time.Hour).Format(time.RFC3339)})
+		reply(w, http.StatusCreated,
+			map[string]string{"token": s.Token, "expires_at": time.Now().Add(time.Hour).Format(time.RFC3339)})
 	})
 }

@@ -40,7 +40,8 @@ type gitlabApprovals struct {
 
 func toGitLab(pull *storedPull) gitlabRequest {
 	out := gitlabRequest{
-		ID: 9000 + pull.Number, IID: pull.Number, URL: pull.URL, State: string(pull.State), Title: pull.Title, Description: strings.TrimSpace(pull.Body),
+		ID: 9000 + pull.Number, IID: pull.Number, URL: pull.URL, State: string(pull.State),
+		Title: pull.Title, Description: strings.TrimSpace(pull.Body),
 		SourceBranch: pull.Branch, TargetBranch: pull.Base, SourceProject: pull.source, TargetProject: repoID,
 		AutoMerge: pull.autoMerge,
 	}
@@ -78,7 +79,8 @@ func NewGitLab(t testing.TB, options Options) *StandIn {
 	})
 	route(http.MethodPost, "", func(w http.ResponseWriter, r *http.Request) {
 		in := decode[gitlabRequest](r)
-		if pull := s.add(forge.PullRequest{Title: in.Title, Body: in.Description, Branch: in.SourceBranch, Base: in.TargetBranch}, repoID); pull != nil {
+		pr := forge.PullRequest{Title: in.Title, Body: in.Description, Branch: in.SourceBranch, Base: in.TargetBranch}
+		if pull := s.add(pr, repoID); pull != nil {
 			reply(w, http.StatusCreated, toGitLab(pull))
 		} else {
 			reply(w, http.StatusConflict, message{"Another open merge request already exists for this source branch"})

@@ -39,7 +39,9 @@ func NewOpenPGPKey(passphrase string) (private, public string, err error) {
 		return "", "", err
 	}
 	public, publicErr := armoured(openpgp.PublicKeyType, key.Serialize)
-	private, err = armoured(openpgp.PrivateKeyType, func(w io.Writer) error { return key.SerializePrivateWithoutSigning(w, nil) })
+	private, err = armoured(openpgp.PrivateKeyType, func(w io.Writer) error {
+		return key.SerializePrivateWithoutSigning(w, nil)
+	})
 	return private, public, errors.Join(err, publicErr)
 }
 

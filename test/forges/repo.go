@@ -26,7 +26,7 @@ type Pull struct {
 	Comments, Labels []string
 }
 
-// Person is what somebody can do on the forge's pages. None of it passes through the Front.
+// Person is what somebody can do on the forge's pages. None of it passes through the Proxy.
 type Person interface {
 	// Pulls returns every pull request, oldest first.
 	Pulls(t require.TestingT) []Pull
@@ -45,7 +45,7 @@ type Person interface {
 // Repo is a private repository whose default branch is main.
 type Repo struct {
 	Person
-	*Front
+	*Proxy
 	Provider v1alpha1.GitProvider
 	// Token has the rights that the docs ask for, and ReadToken can only read.
 	Token, ReadToken string
@@ -58,9 +58,9 @@ type Repo struct {
 
 // Options vary a Repo.
 type Options struct {
-	// Host is the address on which the Front listens. Empty, it is the loopback.
+	// Host is the address on which the Proxy listens. Empty, it is the loopback.
 	Host string
-	// TLS has the Front serve HTTPS, with a certificate of its own.
+	// TLS has the Proxy serve HTTPS, with a certificate of its own.
 	TLS bool
 	// SHA256 gives a stand-in the other object format.
 	SHA256 bool
@@ -87,10 +87,12 @@ func (r *Repo) Spec() v1alpha1.GitSpec {
 	return v1alpha1.GitSpec{Provider: r.Provider, URL: address + ".git", Path: "rbac", MaxOpen: 10, ClusterName: "prod"}
 }
 
-// Start returns a maker of repositories: on the real Gitea if UseGitea is true, and else on the GitHub stand-in.
+// Start returns a function that makes repositories: on the real Gitea if UseGitea is true, and else on the GitHub
+// stand-in.
 func Start(ctx context.Context) (newRepo func(testing.TB, Options) *Repo, stop func() error, err error) {
 	if !UseGitea {
-		return func(t testing.TB, options Options) *Repo { return NewGitHub(t, options).Repo }, func() error { return nil }, nil
+		newRepo = func(t testing.TB, options Options) *Repo { return NewGitHub(t, options).Repo }
+		return newRepo, func() error { return nil }, nil
 	}
 	g, err := StartGitea(ctx)
 	return g.NewRepo, g.Stop, err
@@ -104,12 +106,13 @@ func (r *Repo) Git(args ...string) string {
 
 func git(t testing.TB, dir string, args ...string) string {
 	t.Helper()
-	command := exec.CommandContext(context.WithoutCancel(t.Context()), "git", append([]string{"-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com"}, args...)...)
+	command := exec.CommandContext(context.WithoutCancel(t.Context()), "git",
+		append([]string{"-c", "user.name=Reviewer", "-c", "user.email=reviewer@example.com"}, args...)...)
 	command.Dir, command.Env = dir, append(os.Environ(), "GIT_CONFIG_GLOBAL="+os.DevNull, "GIT_TERMINAL_PROMPT=0")
-	var complaints strings.Builder
-	command.Stderr = &complaints
+	var stderr strings.Builder
+	command.Stderr = &stderr
 	output, err := command.Output()
-	require.NoError(t, err, "git %v: %s", args, &complaints)
+	require.NoError(t, err, "git %v: %s", args, &stderr)
 	return string(output)
 }
 

@@ -54,7 +54,7 @@ func newStandIn(t testing.TB, options Options, provider v1alpha1.GitProvider, pa
 	t.Helper()
 	s := &StandIn{mux: http.NewServeMux()}
 	s.Repo = &Repo{
-		Person: s, Front: newFront(t, options, http.HandlerFunc(s.serve)), Provider: provider,
+		Person: s, Proxy: newProxy(t, options, http.HandlerFunc(s.serve)), Provider: provider,
 		Token: "token-of-the-stand-in", ReadToken: "token-that-reads", t: t, path: path,
 	}
 	root := t.TempDir()
@@ -128,7 +128,8 @@ func (s *StandIn) Counted() int {
 
 // conflicts reports whether Git cannot merge a pull request.
 func (s *StandIn) conflicts(r *http.Request, pull *storedPull) bool {
-	return exec.CommandContext(r.Context(), "git", "-C", s.bare, "merge-tree", "--write-tree", pull.Base, pull.Branch).Run() != nil
+	merge := exec.CommandContext(r.Context(), "git", "-C", s.bare, "merge-tree", "--write-tree", pull.Base, pull.Branch)
+	return merge.Run() != nil
 }
 
 type message struct {
@@ -141,7 +142,7 @@ func reply[T any](w http.ResponseWriter, status int, body T) {
 	_ = json.NewEncoder(w).Encode(body) // the client reports a broken answer
 }
 
-// decode leaves the fields of a malformed body empty, which the handlers refuse.
+// decode leaves the fields of a malformed body empty, for which the handlers return an error.
 func decode[T any](r *http.Request) (body T) {
 	_ = json.NewDecoder(r.Body).Decode(&body)
 	return body
@@ -162,7 +163,7 @@ func (s *StandIn) page(r *http.Request, matches func(*storedPull) bool) (pulls [
 	return pulls, 0
 }
 
-// add returns nil for a request that is incomplete, or that an open pull request already stands for.
+// add returns nil for a request that is incomplete, or that duplicates an open pull request.
 func (s *StandIn) add(pr forge.PullRequest, source int) *storedPull {
 	if pr.Title == "" || pr.Branch == "" || pr.Base == "" || slices.ContainsFunc(s.pulls, func(other *storedPull) bool {
 		return other.State == forge.Open && other.Branch == pr.Branch && other.Base == pr.Base && other.source == source

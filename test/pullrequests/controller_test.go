@@ -81,7 +81,9 @@ func (in *installation) awaitGitReady(t *testing.T, reason string) {
 }
 
 // awaitPull waits for the one pull request that is about the operator and the resource to be in the state.
-func (in *installation) awaitPull(t *testing.T, o *testenv.Operator, resource string, state forge.State) (pull forges.Pull) {
+func (in *installation) awaitPull(
+	t *testing.T, o *testenv.Operator, resource string, state forge.State,
+) (pull forges.Pull) {
 	t.Helper()
 	testenv.Eventually(t, func(t *assert.CollectT) {
 		pulls := slices.DeleteFunc(in.repo.Pulls(t), func(p forges.Pull) bool {
@@ -106,14 +108,14 @@ func TestController(t *testing.T) {
 	in := install(t)
 	in.git.Conventions = governed()
 	apply := v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply, Git: &in.git}
-	refused := func(t *testing.T) *testenv.Operator {
+	refusedOperator := func(t *testing.T) *testenv.Operator {
 		o := in.NewOperator(t, testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
 		widget := o.Owner("Widget", "checkout")
 		o.Retry(testenv.Owned(testenv.ConfigMap(o.Namespace, "checkout-settings"), widget), testenv.Reconciling(widget))
 		return o
 	}
 
-	t.Run("the schema refuses a bad spec.git", func(t *testing.T) {
+	t.Run("the schema does not accept a bad spec.git", func(t *testing.T) {
 		for _, bad := range []struct{ url, path, complaint string }{
 			{"https://bot:hunter2@forge.invalid/a/b", "rbac", "must hold no credentials"},
 			{"https://forge.invalid/a/b?private_token=hunter2", "rbac", "must be like"},
@@ -123,7 +125,9 @@ func TestController(t *testing.T) {
 			{in.git.URL, ".Git/hooks", "must be a directory"},
 			{in.git.URL, `rbac\prod`, "must be a directory"},
 		} {
-			err := in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &v1alpha1.GitSpec{Provider: v1alpha1.ProviderGitea, URL: bad.url, Path: bad.path}})
+			err := in.setPolicy(t, v1alpha1.RemediationPolicySpec{
+				Git: &v1alpha1.GitSpec{Provider: v1alpha1.ProviderGitea, URL: bad.url, Path: bad.path},
+			})
 			assert.ErrorContains(t, err, bad.complaint, bad)
 		}
 		for field, bad := range map[string]v1alpha1.GitConventions{
@@ -137,7 +141,7 @@ func TestController(t *testing.T) {
 		assert.Zero(t, in.metric(t, "ownerfix_git_failing")+in.metric(t, "ownerfix_pull_requests"))
 	})
 
-	t.Run("a forge that hangs delays no grant, and Git's copy retires it", func(t *testing.T) {
+	t.Run("a forge that hangs delays no grant, and Git's copy replaces the grant", func(t *testing.T) {
 		release := make(chan struct{})
 		in.repo.Break(func(_ http.ResponseWriter, r *http.Request) bool {
 			select {
@@ -148,7 +152,7 @@ func TestController(t *testing.T) {
 			return false
 		})
 		require.NoError(t, in.setPolicy(t, apply))
-		o := refused(t)
+		o := refusedOperator(t)
 		o.AwaitGrants("here: update widgets/finalizers")
 		close(release)
 
@@ -225,11 +229,11 @@ func TestController(t *testing.T) {
 		assert.Contains(t, in.awaitPull(t, o, "gadgets", forge.Closed).Comments[0], "ignores this account")
 	})
 
-	t.Run("a merge that does not arrive is counted, and a deleted namespace gets its pull request", func(t *testing.T) {
+	t.Run("a merge that is not applied is counted, and a deleted namespace gets its pull request", func(t *testing.T) {
 		require.NoError(t, in.setPolicy(t, v1alpha1.RemediationPolicySpec{Git: &in.git, Rules: []v1alpha1.PolicyRule{
 			{Namespaces: []string{ignored}, Mode: v1alpha1.ModeIgnore},
 		}}))
-		o := refused(t)
+		o := refusedOperator(t)
 		in.repo.Merge(in.awaitPull(t, o, "widgets", forge.Open).Number)
 		var name string
 		testenv.Eventually(t, func(c *assert.CollectT) {
@@ -238,10 +242,14 @@ func TestController(t *testing.T) {
 			require.NotNil(c, r.Status.PullRequest.MergedAt)
 			name = r.Name
 		})
-		_, err := in.Kubectl(t.Context(), "patch", "remediations.ownerfix.io", name, "--subresource=status", "--type=merge", "--patch",
-			fmt.Sprintf(`{"status": {"pullRequest": {"mergedAt": %q}}}`, time.Now().Add(-2*time.Hour).UTC().Format(time.RFC3339)))
+		_, err := in.Kubectl(t.Context(), "patch", "remediations.ownerfix.io", name, "--subresource=status",
+			"--type=merge", "--patch",
+			fmt.Sprintf(`{"status": {"pullRequest": {"mergedAt": %q}}}`,
+				time.Now().Add(-2*time.Hour).UTC().Format(time.RFC3339)))
 		require.NoError(t, err)
-		testenv.Eventually(t, func(c *assert.CollectT) { assert.EqualValues(c, 1, in.metric(t, "ownerfix_pull_requests_not_applied")) })
+		testenv.Eventually(t, func(c *assert.CollectT) {
+			assert.EqualValues(c, 1, in.metric(t, "ownerfix_pull_requests_not_applied"))
+		})
 
 		// No controller runs here that would empty the namespace and let it go.
 		namespace := testenv.Namespace(o.Namespace)
@@ -256,7 +264,8 @@ func TestController(t *testing.T) {
 
 	t.Run("polls and retries write nothing", func(t *testing.T) {
 		versions := func() string {
-			listed, err := in.Kubectl(t.Context(), "get", "remediations,remediationpolicies", "-o", "jsonpath={..metadata.resourceVersion}")
+			listed, err := in.Kubectl(t.Context(), "get", "remediations,remediationpolicies", "-o",
+				"jsonpath={..metadata.resourceVersion}")
 			require.NoError(t, err)
 			return listed
 		}
@@ -269,7 +278,7 @@ func TestController(t *testing.T) {
 				assert.Equal(c, writes, in.repo.Writes())
 			})
 		}
-		in.awaitPull(t, refused(t), "widgets", forge.Open)
+		in.awaitPull(t, refusedOperator(t), "widgets", forge.Open)
 		staysQuiet(10)
 
 		in.repo.Break(func(w http.ResponseWriter, _ *http.Request) bool {

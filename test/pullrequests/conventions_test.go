@@ -21,61 +21,61 @@ func governed() *v1alpha1.GitConventions {
 
 func TestConventionsShapeCommitsAndPullRequests(t *testing.T) {
 	t.Parallel()
-	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
-		b.need("widgets", "east")
-		b.sync()
+	onEachForge(t, forges.Options{}, func(t *testing.T, f *fixture) {
+		f.need("widgets", "east")
+		f.sync()
 
-		b.spec.Conventions = governed()
+		f.spec.Conventions = governed()
 		key, _, err := forges.NewSSHKey("")
 		require.NoError(t, err)
-		b.setKey("signingKey", key)
-		b.need("gadgets", "east")
-		b.need("gizmos", "east")
-		b.sync()
-		pulls := b.pulls(forge.Open, forge.Open, forge.Open)
+		f.setKey("signingKey", key)
+		f.need("gadgets", "east")
+		f.need("gizmos", "east")
+		f.sync()
+		pulls := f.pulls(forge.Open, forge.Open, forge.Open)
 		for _, pull := range pulls {
 			const who = "Zoë's Robot <robot@example.com>"
-			b.Checkout(pull.Branch)
+			f.Checkout(pull.Branch)
 			assert.Regexp(t, `^fix\(rbac\): Allow shop/operator`, pull.Title)
 			assert.Equal(t, who+"|"+who+"|"+pull.Title+"|"+who+"\n\n",
-				b.Git("log", "-1", "--format=%an <%ae>|%cn <%ce>|%s|%(trailers:key=Signed-off-by,valueonly)"))
-			assert.Contains(t, b.Git("cat-file", "commit", "HEAD"), "gpgsig -----BEGIN SSH SIGNATURE-----")
+				f.Git("log", "-1", "--format=%an <%ae>|%cn <%ce>|%s|%(trailers:key=Signed-off-by,valueonly)"))
+			assert.Contains(t, f.Git("cat-file", "commit", "HEAD"), "gpgsig -----BEGIN SSH SIGNATURE-----")
 		}
 		assert.ElementsMatch(t, governed().Labels, pulls[1].Labels)
 		assert.ElementsMatch(t, governed().Labels, pulls[2].Labels)
-		b.restart()
-		b.syncWithoutWrites()
+		f.restart()
+		f.syncWithoutWrites()
 
 		t.Log("Its branches stay its own under yet another author")
-		b.spec.Conventions = nil
-		west := b.need("widgets", "west")
-		b.sync()
-		b.shows(west, v1alpha1.PullRequestOpen, pulls[0].URL)
+		f.spec.Conventions = nil
+		west := f.need("widgets", "west")
+		f.sync()
+		f.shows(west, v1alpha1.PullRequestOpen, pulls[0].URL)
 	})
 }
 
 func TestLabelsThatFailAreTriedAgain(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, forges.NewGitHub(t, forges.Options{}).Repo)
-	b.spec.Conventions = governed()
-	b.need("widgets", "east")
-	b.Break(only(http.MethodPost, "/labels", forges.Answer(http.StatusBadGateway, nil)))
-	b.fails(v1alpha1.ReasonForgeUnavailable, "502")
-	b.Break(nil)
-	b.wait(period)
-	b.sync()
-	assert.Equal(t, governed().Labels, b.pulls(forge.Open)[0].Labels)
+	f := newFixture(t, forges.NewGitHub(t, forges.Options{}).Repo)
+	f.spec.Conventions = governed()
+	f.need("widgets", "east")
+	f.Break(onlyFor(http.MethodPost, "/labels", forges.Answer(http.StatusBadGateway, nil)))
+	f.fails(v1alpha1.ReasonForgeUnavailable, "502")
+	f.Break(nil)
+	f.advance(period)
+	f.sync()
+	assert.Equal(t, governed().Labels, f.pulls(forge.Open)[0].Labels)
 }
 
 func TestABadSigningKeyIsNamed(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, newRepo(t))
+	f := newFixture(t, newRepo(t))
 	private, public, err := forges.NewSSHKey("open sesame")
 	require.NoError(t, err)
-	b.setKey("signingKey", public)
-	b.fails(v1alpha1.ReasonInvalidSecret, "signingKey of the Secret ownerfix-git must be a private")
-	b.setKey("signingKey", private)
-	b.fails(v1alpha1.ReasonInvalidSecret, "passphrase")
-	b.setKey("signingKeyPassphrase", "open sesame\n")
-	b.sync()
+	f.setKey("signingKey", public)
+	f.fails(v1alpha1.ReasonInvalidSecret, "signingKey of the Secret ownerfix-git must be a private")
+	f.setKey("signingKey", private)
+	f.fails(v1alpha1.ReasonInvalidSecret, "passphrase")
+	f.setKey("signingKeyPassphrase", "open sesame\n")
+	f.sync()
 }

@@ -48,22 +48,22 @@ subjects: [{kind: ServiceAccount, name: operator, namespace: shop}]
 
 type files = map[string]string
 
-// useFleet commits a base with the operator's Role, and an overlay for each of two clusters. The bench is prod.
-func (b *bench) useFleet(changes files) {
+// useFleet commits a base with the operator's Role, and an overlay for each of two clusters. The fixture is prod.
+func (f *fixture) useFleet(changes files) {
 	fleet := files{
 		"base/kustomization.yaml": "resources:\n- rbac.yaml\n", "base/rbac.yaml": roleHead + roleRules + roleBinding,
 		"prod/kustomization.yaml": overlay, "stage/kustomization.yaml": overlay,
 	}
 	maps.Copy(fleet, changes)
-	b.Commit("main", fleet)
-	b.spec.Path = "prod"
-	b.ownRoles = map[types.NamespacedName][]string{{Namespace: "shop", Name: "manager"}: {"shop"}}
+	f.Commit("main", fleet)
+	f.spec.Path = "prod"
+	f.ownRoles = map[types.NamespacedName][]string{{Namespace: "shop", Name: "manager"}: {"shop"}}
 }
 
-// otherCluster returns the bench of stage, which shares the repository.
-func (b *bench) otherCluster(path string) *bench {
-	stage := newBench(b.t, b.Repo)
-	stage.spec.ClusterName, stage.spec.Path, stage.ownRoles = "stage", path, b.ownRoles
+// otherCluster returns the fixture of stage, which shares the repository.
+func (f *fixture) otherCluster(path string) *fixture {
+	stage := newFixture(f.t, f.Repo)
+	stage.spec.ClusterName, stage.spec.Path, stage.ownRoles = "stage", path, f.ownRoles
 	return stage
 }
 
@@ -71,12 +71,12 @@ func finalizers(resource, namespace string) string {
 	return fmt.Sprintf("shop/operator may update %s/finalizers in %s", resource, namespace)
 }
 
-// permissions is the judge: plain kustomize builds a directory of main from disk, with none of ownerfix's code.
-func (b *bench) permissions(dir string) (found []string) {
-	b.t.Helper()
+// permissions returns what a directory of main gives. Plain kustomize builds it from disk, with none of ownerfix's code.
+func (f *fixture) permissions(dir string) (found []string) {
+	f.t.Helper()
 	built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).
-		Run(filesys.MakeFsOnDisk(), filepath.Join(b.Checkout("main"), dir))
-	require.NoError(b.t, err)
+		Run(filesys.MakeFsOnDisk(), filepath.Join(f.Checkout("main"), dir))
+	require.NoError(f.t, err)
 	objects := make([]struct {
 		metav1.ObjectMeta `json:"metadata"`
 		Rules             []rbacv1.PolicyRule
@@ -85,7 +85,7 @@ func (b *bench) permissions(dir string) (found []string) {
 	}, built.Size())
 	rules := map[string][]rbacv1.PolicyRule{}
 	for i, resource := range built.Resources() {
-		require.NoError(b.t, yaml.Unmarshal([]byte(resource.MustYaml()), &objects[i]))
+		require.NoError(f.t, yaml.Unmarshal([]byte(resource.MustYaml()), &objects[i]))
 		for _, rule := range objects[i].Rules {
 			key := objects[i].Namespace + "/" + objects[i].Name
 			rules[key] = append(rules[key], validation.BreakdownRule(rule)...)
@@ -102,20 +102,20 @@ func (b *bench) permissions(dir string) (found []string) {
 	return found
 }
 
-// mergeLast merges the newest pull request, and holds that each directory gains what is wanted and loses nothing.
-func (b *bench) mergeLast(want map[string][]string) (body string) {
-	b.t.Helper()
+// mergeLast merges the newest pull request, and checks that each directory gains what is wanted and loses nothing.
+func (f *fixture) mergeLast(want map[string][]string) (body string) {
+	f.t.Helper()
 	before := map[string][]string{}
 	for dir := range want {
-		before[dir] = b.permissions(dir)
+		before[dir] = f.permissions(dir)
 	}
-	pulls := b.Pulls(b.t)
-	require.NotEmpty(b.t, pulls)
+	pulls := f.Pulls(f.t)
+	require.NotEmpty(f.t, pulls)
 	last := pulls[len(pulls)-1]
-	require.Equal(b.t, forge.Open, last.State)
-	b.Merge(last.Number)
+	require.Equal(f.t, forge.Open, last.State)
+	f.Merge(last.Number)
 	for dir, gained := range want {
-		assert.ElementsMatch(b.t, slices.Concat(before[dir], gained), b.permissions(dir), dir)
+		assert.ElementsMatch(f.t, slices.Concat(before[dir], gained), f.permissions(dir), dir)
 	}
 	return last.Body
 }
@@ -135,32 +135,37 @@ func TestTheMergeGivesThePermissionAndNothingElse(t *testing.T) {
 			files: files{"stage/kustomization.yaml": patchedOverlay, "stage/patch.yaml": roleHead + roleRules},
 			prod:  gained, says: "in `base/rbac.yaml`"},
 		"the other cluster's patch has the rule": {
-			files: files{"stage/kustomization.yaml": patchedOverlay, "stage/patch.yaml": roleHead + roleRules + finalizersRule},
-			prod:  gained, says: "ownerfix built `prod`"},
+			files: files{
+				"stage/kustomization.yaml": patchedOverlay, "stage/patch.yaml": roleHead + roleRules + finalizersRule,
+			},
+			prod: gained, says: "ownerfix built `prod`"},
 		"the nearest copy only sets an annotation": {
-			files: files{"prod/kustomization.yaml": patchedOverlay, "prod/patch.yaml": roleHead + "  annotations: {team: shop}\n"},
-			prod:  gained, stage: gained, says: "in `base/rbac.yaml`"},
+			files: files{
+				"prod/kustomization.yaml": patchedOverlay, "prod/patch.yaml": roleHead + "  annotations: {team: shop}\n",
+			},
+			prod: gained, stage: gained, says: "in `base/rbac.yaml`"},
 		"the overlay replaces the rules": {
 			files: files{"prod/kustomization.yaml": patchedOverlay, "prod/patch.yaml": roleHead + roleRules},
 			prod:  gained, says: "It reaches no other kustomization"},
 		"path is a new folder": {
-			path: "prod/new/folder", namespace: "east", prod: []string{finalizers("widgets", "east")}, says: "ownerfix built `prod`"},
+			path: "prod/new/folder", namespace: "east", prod: []string{finalizers("widgets", "east")},
+			says: "ownerfix built `prod`"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b := newBench(t, newRepo(t))
-			b.useFleet(test.files)
-			b.spec.Path = cmp.Or(test.path, b.spec.Path)
-			r := b.need("widgets", cmp.Or(test.namespace, "shop"))
-			b.sync()
-			assert.Contains(t, b.mergeLast(map[string][]string{"prod": test.prod, "stage": test.stage}), test.says)
+			f := newFixture(t, newRepo(t))
+			f.useFleet(test.files)
+			f.spec.Path = cmp.Or(test.path, f.spec.Path)
+			r := f.need("widgets", cmp.Or(test.namespace, "shop"))
+			f.sync()
+			assert.Contains(t, f.mergeLast(map[string][]string{"prod": test.prod, "stage": test.stage}), test.says)
 
 			// The build alone must show that the repository holds it.
 			r.Status.PullRequest = nil
-			b.restart()
-			b.wait(time.Hour)
-			b.syncWithoutWrites()
-			b.shows(r, v1alpha1.PullRequestMerged, "")
+			f.restart()
+			f.advance(time.Hour)
+			f.syncWithoutWrites()
+			f.shows(r, v1alpha1.PullRequestMerged, "")
 		})
 	}
 }
@@ -169,7 +174,8 @@ func TestANamespaceThatIsSetFromAboveTakesOnlyItsOwnRoles(t *testing.T) {
 	t.Parallel()
 	for name, changes := range map[string]files{
 		"Component": {
-			"prod/kustomization.yaml": overlay + "components: [../shop]\n", "shop/kustomization.yaml": "kind: Component\nnamespace: shop\n"},
+			"prod/kustomization.yaml": overlay + "components: [../shop]\n",
+			"shop/kustomization.yaml": "kind: Component\nnamespace: shop\n"},
 		"Flux": {"clusters/apps.yaml": `{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps},
   spec: {path: ./prod, targetNamespace: shop, sourceRef: {kind: GitRepository, name: fleet}}}`},
 		"Argo CD": {"clusters/apps.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: apps},
@@ -177,41 +183,41 @@ func TestANamespaceThatIsSetFromAboveTakesOnlyItsOwnRoles(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b := newBench(t, newRepo(t))
-			b.useFleet(changes)
-			b.ownRoles = nil
-			east := b.need("widgets", "east")
-			b.fails(v1alpha1.ReasonProposalFailed, "into the namespace shop")
-			assert.Zero(t, b.Writes())
+			f := newFixture(t, newRepo(t))
+			f.useFleet(changes)
+			f.ownRoles = nil
+			east := f.need("widgets", "east")
+			f.fails(v1alpha1.ReasonProposalFailed, "into the namespace shop")
+			assert.Zero(t, f.Writes())
 
-			shop, _ := b.need("widgets", "shop"), b.need("widgets", "west")
-			b.wait(period)
-			b.sync()
-			b.shows(shop, v1alpha1.PullRequestOpen, b.pulls(forge.Open)[0].URL)
-			b.shows(east, v1alpha1.PullRequestPending, "")
+			shop, _ := f.need("widgets", "shop"), f.need("widgets", "west")
+			f.advance(period)
+			f.sync()
+			f.shows(shop, v1alpha1.PullRequestOpen, f.pulls(forge.Open)[0].URL)
+			f.shows(east, v1alpha1.PullRequestPending, "")
 			assert.Contains(t, east.Status.PullRequest.Message, "built without a namespace")
-			b.mergeLast(map[string][]string{"prod": {finalizers("widgets", "shop")}, "stage": nil})
+			f.mergeLast(map[string][]string{"prod": {finalizers("widgets", "shop")}, "stage": nil})
 		})
 	}
 }
 
 func TestAPullRequestThatTheBaseMakesHarmfulIsClosed(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, newRepo(t))
-	b.useFleet(nil)
-	r := b.need("widgets", "east")
-	b.sync()
-	b.Commit("main", files{"prod/kustomization.yaml": "namespace: shop\n" + overlay})
-	b.fails(v1alpha1.ReasonProposalFailed, "into the namespace shop")
-	assert.Contains(t, b.pulls(forge.Closed)[0].Comments[0], "not good")
-	b.shows(r, v1alpha1.PullRequestPending, "")
+	f := newFixture(t, newRepo(t))
+	f.useFleet(nil)
+	r := f.need("widgets", "east")
+	f.sync()
+	f.Commit("main", files{"prod/kustomization.yaml": "namespace: shop\n" + overlay})
+	f.fails(v1alpha1.ReasonProposalFailed, "into the namespace shop")
+	assert.Contains(t, f.pulls(forge.Closed)[0].Comments[0], "no change would give this permission and nothing else")
+	f.shows(r, v1alpha1.PullRequestPending, "")
 }
 
 func TestClustersThatShareAPathKeepTheirNamespaces(t *testing.T) {
 	t.Parallel()
 	t.Run("two overlays include it", func(t *testing.T) {
 		t.Parallel()
-		prod := newBench(t, newRepo(t))
+		prod := newFixture(t, newRepo(t))
 		prod.useFleet(nil)
 		stage := prod.otherCluster("base")
 		prod.spec.Path = "base"
@@ -226,13 +232,13 @@ func TestClustersThatShareAPathKeepTheirNamespaces(t *testing.T) {
 		stage.mergeLast(map[string][]string{"prod": nil, "stage": {finalizers("widgets", "west")}})
 
 		prod.need("widgets", "north")
-		prod.wait(time.Hour)
+		prod.advance(time.Hour)
 		prod.sync()
 		prod.mergeLast(map[string][]string{"prod": {finalizers("widgets", "north")}, "stage": nil})
 	})
 	t.Run("both apply it", func(t *testing.T) {
 		t.Parallel()
-		prod := newBench(t, newRepo(t))
+		prod := newFixture(t, newRepo(t))
 		prod.useFleet(nil)
 		stage := prod.otherCluster("prod")
 		stage.deleted = []string{"east"}
@@ -248,84 +254,86 @@ func TestClustersThatShareAPathKeepTheirNamespaces(t *testing.T) {
 
 func TestARemoteBaseIsNeitherFetchedNorPatchedAround(t *testing.T) {
 	t.Parallel()
-	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the base was fetched") }))
+	remote := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {
+		t.Error("the base was fetched")
+	}))
 	defer remote.Close()
-	b := newBench(t, newRepo(t))
-	b.useFleet(files{"prod/kustomization.yaml": overlay + "- " + remote.URL + "/vendor/operator//config\n"})
-	r := b.need("widgets", "shop")
-	b.sync()
-	pull := b.pulls(forge.Open)[0]
+	f := newFixture(t, newRepo(t))
+	f.useFleet(files{"prod/kustomization.yaml": overlay + "- " + remote.URL + "/vendor/operator//config\n"})
+	r := f.need("widgets", "shop")
+	f.sync()
+	pull := f.pulls(forge.Open)[0]
 	assert.Contains(t, pull.Body, "**It was not built**")
-	assert.NotContains(t, b.Diff(pull.Branch), "base/rbac.yaml")
-	assert.Contains(t, b.Diff(pull.Branch), "+- operator-widgets-")
+	assert.NotContains(t, f.Diff(pull.Branch), "base/rbac.yaml")
+	assert.Contains(t, f.Diff(pull.Branch), "+- operator-widgets-")
 
-	b.Merge(pull.Number)
+	f.Merge(pull.Number)
 	r.Status.PullRequest = nil
-	b.wait(time.Hour)
-	b.syncWithoutWrites()
-	b.shows(r, v1alpha1.PullRequestMerged, "")
+	f.advance(time.Hour)
+	f.syncWithoutWrites()
+	f.shows(r, v1alpha1.PullRequestMerged, "")
 }
 
 func TestARoleInADeletedNamespaceIsProposedForRemoval(t *testing.T) {
 	t.Parallel()
-	onEachForge(t, forges.Options{}, func(t *testing.T, b *bench) {
-		b.useFleet(nil)
-		before := b.permissions("prod")
-		b.need("widgets", "east")
-		b.need("widgets", "west")
-		b.sync()
-		b.Merge(1)
-		b.remediations = nil
+	onEachForge(t, forges.Options{}, func(t *testing.T, f *fixture) {
+		f.useFleet(nil)
+		before := f.permissions("prod")
+		f.need("widgets", "east")
+		f.need("widgets", "west")
+		f.sync()
+		f.Merge(1)
+		f.remediations = nil
 		for range 3 {
-			b.syncWithoutWrites()
+			f.syncWithoutWrites()
 		}
 
-		b.deleted = []string{"east"}
-		b.sync()
-		assert.Contains(t, b.pulls(forge.Merged, forge.Open)[1].Body, "no longer has the namespace `east`")
-		b.restart()
-		b.syncWithoutWrites()
+		f.deleted = []string{"east"}
+		f.sync()
+		assert.Contains(t, f.pulls(forge.Merged, forge.Open)[1].Body, "no longer has the namespace `east`")
+		f.restart()
+		f.syncWithoutWrites()
 
 		t.Log("It is closed when the namespace returns, and opened again")
-		b.deleted = nil
-		b.wait(period)
-		b.sync()
-		b.pulls(forge.Merged, forge.Closed)
-		b.deleted = []string{"east"}
-		b.wait(time.Hour)
-		b.sync()
-		b.Merge(b.pulls(forge.Merged, forge.Closed, forge.Open)[2].Number)
-		assert.ElementsMatch(t, append(before, finalizers("widgets", "west")), b.permissions("prod"))
+		f.deleted = nil
+		f.advance(period)
+		f.sync()
+		f.pulls(forge.Merged, forge.Closed)
+		f.deleted = []string{"east"}
+		f.advance(time.Hour)
+		f.sync()
+		f.Merge(f.pulls(forge.Merged, forge.Closed, forge.Open)[2].Number)
+		assert.ElementsMatch(t, append(before, finalizers("widgets", "west")), f.permissions("prod"))
 
 		t.Log("The last one leaves a file that still builds")
-		b.deleted = []string{"east", "west"}
-		b.sync()
-		b.Merge(b.pulls(forge.Merged, forge.Closed, forge.Merged, forge.Open)[3].Number)
-		assert.ElementsMatch(t, before, b.permissions("prod"))
-		b.syncWithoutWrites()
+		f.deleted = []string{"east", "west"}
+		f.sync()
+		f.Merge(f.pulls(forge.Merged, forge.Closed, forge.Merged, forge.Open)[3].Number)
+		assert.ElementsMatch(t, before, f.permissions("prod"))
+		f.syncWithoutWrites()
 	})
 }
 
-func TestAMergeThatDoesNotArriveIsReported(t *testing.T) {
+func TestAMergeThatIsNotAppliedIsReported(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, newRepo(t))
-	b.useFleet(files{"base/rbac.yaml": roleHead + roleRules + finalizersRule + roleBinding})
-	held, merged := b.need("widgets", "shop"), b.need("gadgets", "shop")
-	b.sync()
-	b.Merge(1)
-	b.sync()
-	b.wait(50 * time.Minute)
-	b.sync()
-	assert.Empty(t, held.Status.PullRequest.Reason+merged.Status.PullRequest.Reason)
+	f := newFixture(t, newRepo(t))
+	f.useFleet(files{"base/rbac.yaml": roleHead + roleRules + finalizersRule + roleBinding})
+	present, merged := f.need("widgets", "shop"), f.need("gadgets", "shop")
+	f.sync()
+	f.Merge(1)
+	f.sync()
+	f.advance(50 * time.Minute)
+	f.sync()
+	assert.Empty(t, present.Status.PullRequest.Reason+merged.Status.PullRequest.Reason)
 
-	b.wait(20 * time.Minute)
-	b.sync()
-	for _, r := range []*v1alpha1.Remediation{held, merged} {
+	f.advance(20 * time.Minute)
+	f.sync()
+	for _, r := range []*v1alpha1.Remediation{present, merged} {
 		assert.Equal(t, v1alpha1.ReasonNotApplied, r.Status.PullRequest.Reason)
 		assert.Contains(t, r.Status.PullRequest.Message, "namespace-scoped Argo CD")
 	}
 	merged.Status.State = v1alpha1.StateCovered
-	b.sync()
+	f.sync()
 	assert.Empty(t, merged.Status.PullRequest.Reason)
-	b.shows(merged, v1alpha1.PullRequestMerged, b.pulls(forge.Merged)[0].URL)
+	f.shows(merged, v1alpha1.PullRequestMerged, f.pulls(forge.Merged)[0].URL)
 }

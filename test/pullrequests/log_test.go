@@ -13,58 +13,58 @@ import (
 )
 
 // logsOnce makes two passes with a restart between them, which together must log this one line.
-func (b *bench) logsOnce(message, resource, namespace, reason string) {
-	b.t.Helper()
-	b.logged = nil
-	b.sync()
-	b.restart()
-	b.sync()
-	require.Len(b.t, b.logged, 1)
+func (f *fixture) logsOnce(message, resource, namespace, reason string) {
+	f.t.Helper()
+	f.logged = nil
+	f.sync()
+	f.restart()
+	f.sync()
+	require.Len(f.t, f.logged, 1)
 	var line struct{ Msg, Account, Permission, Namespace, Reason string }
-	require.NoError(b.t, json.Unmarshal([]byte(b.logged[0]), &line))
-	assert.Equal(b.t, []string{message, b.account.String(), "update " + resource + ".example.com/finalizers", namespace},
+	require.NoError(f.t, json.Unmarshal([]byte(f.logged[0]), &line))
+	assert.Equal(f.t, []string{message, f.account.String(), "update " + resource + ".example.com/finalizers", namespace},
 		[]string{line.Msg, line.Account, line.Permission, line.Namespace})
-	assert.Contains(b.t, line.Reason, reason)
+	assert.Contains(f.t, line.Reason, reason)
 }
 
 func TestEachDecisionIsLoggedOnce(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, newRepo(t))
-	b.spec.MaxOpen = 1
-	b.need("widgets", "east")
-	b.logsOnce("Opened a pull request", "widgets", "east", "lacks the permission")
-	assert.Contains(t, b.logged[0], b.pulls(forge.Open)[0].URL)
-	b.need("widgets", "west")
-	b.logsOnce("Updated a pull request", "widgets", "east,west", "namespaces or names")
+	f := newFixture(t, newRepo(t))
+	f.spec.MaxOpen = 1
+	f.need("widgets", "east")
+	f.logsOnce("Opened a pull request", "widgets", "east", "lacks the permission")
+	assert.Contains(t, f.logged[0], f.pulls(forge.Open)[0].URL)
+	f.need("widgets", "west")
+	f.logsOnce("Updated a pull request", "widgets", "east,west", "namespaces or names")
 
-	gadgets := b.need("gadgets", "east")
-	b.logsOnce("Postponed a pull request", "gadgets", "east", "limit of 1")
-	b.remove(gadgets)
-	b.Approve(1)
-	north := b.need("widgets", "north")
-	b.logsOnce("Postponed a pull request", "widgets", "north", "It is approved")
-	b.remove(north)
+	gadgets := f.need("gadgets", "east")
+	f.logsOnce("Postponed a pull request", "gadgets", "east", "limit of 1")
+	f.remove(gadgets)
+	f.Approve(1)
+	north := f.need("widgets", "north")
+	f.logsOnce("Postponed a pull request", "widgets", "north", "It is approved")
+	f.remove(north)
 
-	b.Merge(1)
-	b.logsOnce("The repository has the permission", "widgets", "east,west", "It was merged")
-	b.wait(2 * time.Hour)
-	b.logsOnce("A merged permission has not reached the cluster", "widgets", "east,west", "Likely causes")
+	f.Merge(1)
+	f.logsOnce("The repository has the permission", "widgets", "east,west", "It was merged")
+	f.advance(2 * time.Hour)
+	f.logsOnce("A merged permission has not reached the cluster", "widgets", "east,west", "Likely causes")
 
-	b.need("gizmos", "east")
-	b.sync()
-	b.Edit(2, "No", forge.Closed)
-	b.logsOnce("A person declined a pull request", "gizmos", "east", "closed it unmerged")
+	f.need("gizmos", "east")
+	f.sync()
+	f.Edit(2, "No", forge.Closed)
+	f.logsOnce("A person declined a pull request", "gizmos", "east", "closed it unmerged")
 
-	notes := b.need("notes", "east")
-	b.sync()
-	b.remove(notes)
-	b.logsOnce("Closed a pull request", "notes", "east", "Its Remediation is gone")
+	notes := f.need("notes", "east")
+	f.sync()
+	f.remove(notes)
+	f.logsOnce("Closed a pull request", "notes", "east", "Its Remediation is gone")
 }
 
 func TestTheLogHasTheWholeNameThatATitleCutsShort(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, newRepo(t))
-	b.account.Name = strings.Repeat("a", 200)
-	b.need("widgets", "east")
-	b.logsOnce("Opened a pull request", "widgets", "east", "lacks the permission")
+	f := newFixture(t, newRepo(t))
+	f.account.Name = strings.Repeat("a", 200)
+	f.need("widgets", "east")
+	f.logsOnce("Opened a pull request", "widgets", "east", "lacks the permission")
 }

@@ -1,5 +1,5 @@
-// Package pullrequests holds the contract that all three forges meet, and tests the controller
-// against a real API server. With the build tag e2e it runs against a real Gitea, and else against the stand-ins.
+// Package pullrequests runs the same tests against each forge, and tests the controller against a real API server.
+// With the build tag e2e the forge is a real Gitea. Without it, they are the stand-ins for GitHub and GitLab.
 package pullrequests
 
 import (
@@ -53,8 +53,8 @@ func newRepo(t *testing.T) *forges.Repo {
 
 const period = 30 * time.Second
 
-// bench plays the controller for a Syncer: it holds the Remediations, and stores their statuses.
-type bench struct {
+// fixture takes the controller's place for a Syncer: it holds the Remediations, and stores their statuses.
+type fixture struct {
 	*forges.Repo
 	t            *testing.T
 	clock        *clocktesting.FakePassiveClock
@@ -70,116 +70,122 @@ type bench struct {
 	logged []string
 }
 
-func newBench(t *testing.T, repo *forges.Repo) *bench {
-	b := &bench{
+func newFixture(t *testing.T, repo *forges.Repo) *fixture {
+	f := &fixture{
 		Repo: repo, t: t, clock: clocktesting.NewFakePassiveClock(time.Now()), secret: t.TempDir(), spec: repo.Spec(),
 		account: v1alpha1.ServiceAccountReference{Namespace: "shop", Name: "operator"},
 	}
-	b.setKey("token", repo.Token+"\n")
-	b.restart()
-	return b
+	f.setKey("token", repo.Token+"\n")
+	f.restart()
+	return f
 }
 
 var standIns = map[string]func(testing.TB, forges.Options) *forges.StandIn{
 	"GitHub": forges.NewGitHub, "GitLab": forges.NewGitLab,
 }
 
-// onEachForge runs one clause of the contract.
-func onEachForge(t *testing.T, options forges.Options, clause func(*testing.T, *bench)) {
+// onEachForge runs a test against each forge, with a new repository.
+func onEachForge(t *testing.T, options forges.Options, test func(*testing.T, *fixture)) {
 	if forges.UseGitea {
-		t.Run("Gitea", func(t *testing.T) { clause(t, newBench(t, gitea.NewRepo(t, options))) })
+		t.Run("Gitea", func(t *testing.T) { test(t, newFixture(t, gitea.NewRepo(t, options))) })
 		return
 	}
 	for name, newStandIn := range standIns {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			clause(t, newBench(t, newStandIn(t, options).Repo))
+			test(t, newFixture(t, newStandIn(t, options).Repo))
 		})
 	}
 }
 
-func (b *bench) setKey(key, value string) {
-	require.NoError(b.t, os.WriteFile(filepath.Join(b.secret, key), []byte(value), 0o600))
+func (f *fixture) setKey(key, value string) {
+	require.NoError(f.t, os.WriteFile(filepath.Join(f.secret, key), []byte(value), 0o600))
 }
 
-func (b *bench) restart() {
-	b.syncer = &gitops.Syncer{CredentialsDir: b.secret, Period: period, Clock: b.clock}
-	b.t.Cleanup(b.syncer.Close)
+func (f *fixture) restart() {
+	f.syncer = &gitops.Syncer{CredentialsDir: f.secret, Period: period, Clock: f.clock}
+	f.t.Cleanup(f.syncer.Close)
 }
 
-func (b *bench) wait(d time.Duration) { b.clock.SetTime(b.clock.Now().Add(d)) }
+// advance moves the fake clock.
+func (f *fixture) advance(d time.Duration) { f.clock.SetTime(f.clock.Now().Add(d)) }
 
 // need adds a proposed Remediation.
-func (b *bench) need(resource, namespace string) *v1alpha1.Remediation {
+func (f *fixture) need(resource, namespace string) *v1alpha1.Remediation {
 	r := grant.NewRemediation(v1alpha1.RemediationSpec{
-		ServiceAccount: b.account, Namespace: namespace,
+		ServiceAccount: f.account, Namespace: namespace,
 		Permission: grant.Finalizers(v1alpha1.GroupResource{Group: "example.com", Resource: resource}),
 	}, v1alpha1.Inferred)
 	r.Generation, r.Status.State = 1, v1alpha1.StateProposed
-	r.CreationTimestamp.Time = time.Unix(int64(len(b.remediations)), 0)
-	b.remediations = append(b.remediations, r)
+	r.CreationTimestamp.Time = time.Unix(int64(len(f.remediations)), 0)
+	f.remediations = append(f.remediations, r)
 	return r
 }
 
-func (b *bench) remove(r *v1alpha1.Remediation) {
-	b.remediations = slices.DeleteFunc(b.remediations, func(other *v1alpha1.Remediation) bool { return other == r })
+func (f *fixture) remove(r *v1alpha1.Remediation) {
+	f.remediations = slices.DeleteFunc(f.remediations, func(other *v1alpha1.Remediation) bool { return other == r })
 }
 
 // try makes one pass, and returns its failure.
-func (b *bench) try() *forge.Failure {
+func (f *fixture) try() *forge.Failure {
 	var stored []v1alpha1.Remediation
-	for _, r := range b.remediations {
+	for _, r := range f.remediations {
 		stored = append(stored, *r.DeepCopy())
 	}
-	proposals := gitops.Gather(stored, nil, func(v1alpha1.ServiceAccountReference) v1alpha1.Mode { return v1alpha1.ModePropose })
+	proposals := gitops.Gather(stored, nil, func(v1alpha1.ServiceAccountReference) v1alpha1.Mode {
+		return v1alpha1.ModePropose
+	})
 	for _, proposal := range proposals {
-		proposal.OwnRoles = b.ownRoles
+		proposal.OwnRoles = f.ownRoles
 	}
-	ctx := logr.NewContext(b.t.Context(), funcr.NewJSON(func(line string) { b.logged = append(b.logged, line) }, funcr.Options{}))
-	exists := func(namespace string) bool { return !slices.Contains(b.deleted, namespace) }
-	result := b.syncer.SyncWithNamespaces(ctx, gitops.Target{Spec: b.spec}, proposals, exists)
-	for _, r := range b.remediations {
+	ctx := logr.NewContext(f.t.Context(),
+		funcr.NewJSON(func(line string) { f.logged = append(f.logged, line) }, funcr.Options{}))
+	exists := func(namespace string) bool { return !slices.Contains(f.deleted, namespace) }
+	result := f.syncer.SyncWithNamespaces(ctx, gitops.Target{Spec: f.spec}, proposals, exists)
+	for _, r := range f.remediations {
 		r.Status.PullRequest = result.Statuses[r.Name]
 	}
 	return result.Failure
 }
 
-func (b *bench) sync() {
-	b.t.Helper()
-	require.Nil(b.t, b.try())
+func (f *fixture) sync() {
+	f.t.Helper()
+	require.Nil(f.t, f.try())
 }
 
-func (b *bench) syncWithoutWrites() {
-	b.t.Helper()
-	before := b.Writes()
-	b.sync()
-	require.Equal(b.t, before, b.Writes(), "the pass wrote to the forge")
+func (f *fixture) syncWithoutWrites() {
+	f.t.Helper()
+	before := f.Writes()
+	f.sync()
+	require.Equal(f.t, before, f.Writes(), "the pass wrote to the forge")
 }
 
-func (b *bench) fails(reason, mentioning string) {
-	b.t.Helper()
-	failure := b.try()
-	require.NotNil(b.t, failure)
-	require.Equal(b.t, reason, failure.Reason, failure.Message)
-	require.Contains(b.t, failure.Message, mentioning)
-	require.NotContains(b.t, failure.Message, b.Token)
+// fails makes one pass, which must fail for the reason, with a message that has the text but not the token.
+func (f *fixture) fails(reason, mentioning string) {
+	f.t.Helper()
+	failure := f.try()
+	require.NotNil(f.t, failure)
+	require.Equal(f.t, reason, failure.Reason, failure.Message)
+	require.Contains(f.t, failure.Message, mentioning)
+	require.NotContains(f.t, failure.Message, f.Token)
 }
 
 // pulls returns all pull requests, which must be in these states.
-func (b *bench) pulls(states ...forge.State) []forges.Pull {
-	b.t.Helper()
-	pulls := b.Pulls(b.t)
+func (f *fixture) pulls(states ...forge.State) []forges.Pull {
+	f.t.Helper()
+	pulls := f.Pulls(f.t)
 	var got []forge.State
 	for _, pull := range pulls {
 		got = append(got, pull.State)
 	}
-	require.Equal(b.t, states, got)
+	require.Equal(f.t, states, got)
 	return pulls
 }
 
-func (b *bench) shows(r *v1alpha1.Remediation, state v1alpha1.PullRequestState, url string) {
-	b.t.Helper()
-	require.NotNil(b.t, r.Status.PullRequest)
-	require.Equal(b.t, state, r.Status.PullRequest.State, r.Status.PullRequest.Message)
-	require.Equal(b.t, url, r.Status.PullRequest.URL)
+// shows checks a Remediation's status.pullRequest.
+func (f *fixture) shows(r *v1alpha1.Remediation, state v1alpha1.PullRequestState, url string) {
+	f.t.Helper()
+	require.NotNil(f.t, r.Status.PullRequest)
+	require.Equal(f.t, state, r.Status.PullRequest.State, r.Status.PullRequest.Message)
+	require.Equal(f.t, url, r.Status.PullRequest.URL)
 }

@@ -21,13 +21,13 @@ func TestGiteaShowsTheSignatureAsVerified(t *testing.T) {
 	for name, key := range map[string]string{"SSH": gitea.SSHKey, "OpenPGP": private, "none": ""} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			b := newBench(t, newRepo(t))
-			b.spec.Conventions = governed()
-			b.setKey("signingKey", "\ufeff"+strings.ReplaceAll(key, "\n", "\r\n"))
-			b.setKey("signingKeyPassphrase", "open sesame")
-			b.need("widgets", "east")
-			b.sync()
-			shown := gitea.Verification(t, b.Repo, b.pulls(forge.Open)[0].Branch)
+			f := newFixture(t, newRepo(t))
+			f.spec.Conventions = governed()
+			f.setKey("signingKey", "\ufeff"+strings.ReplaceAll(key, "\n", "\r\n"))
+			f.setKey("signingKeyPassphrase", "open sesame")
+			f.need("widgets", "east")
+			f.sync()
+			shown := gitea.Verification(t, f.Repo, f.pulls(forge.Open)[0].Branch)
 			assert.Equal(t, key != "", shown.Verified, shown.Reason)
 		})
 	}

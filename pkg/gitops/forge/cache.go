@@ -11,10 +11,10 @@ import (
 // maxCached bounds the answers that are kept. A page of GitHub's pull requests can have 2 MiB.
 const maxCached = 16 << 20
 
-// conditional asks for a page again with its ETag, and gives the kept copy if it is unchanged. GitHub does not count
+// etagTransport asks for a page again with its ETag, and gives the kept copy if it is unchanged. GitHub does not count
 // such a request against the hourly limit. An HTTP cache would not do: it would also honour max-age, and so answer
 // with a list from before ownerfix's own last write.
-type conditional struct {
+type etagTransport struct {
 	next http.RoundTripper
 
 	mu    sync.Mutex
@@ -27,7 +27,7 @@ type cachedPage struct {
 	body   []byte
 }
 
-func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c *etagTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	if request.Method != http.MethodGet {
 		return c.next.RoundTrip(request)
 	}
@@ -52,7 +52,7 @@ func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 		defer response.Body.Close()
 		page.header = response.Header.Clone()
 		if page.body, err = io.ReadAll(http.MaxBytesReader(nil, response.Body, maxCached)); err != nil {
-			return nil, unreachable(request, err)
+			return nil, transportFailure(request, err)
 		}
 		c.keep(url, page)
 	default:
@@ -63,7 +63,7 @@ func (c *conditional) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 // keep starts afresh when the pages outgrow their bound, which also drops those that are no longer asked for.
-func (c *conditional) keep(url string, page cachedPage) {
+func (c *etagTransport) keep(url string, page cachedPage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.size += len(page.body) - len(c.pages[url].body); c.size > maxCached || c.pages == nil {

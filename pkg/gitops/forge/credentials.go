@@ -54,7 +54,8 @@ func ReadCredentials(dir string, provider v1alpha1.GitProvider) (Credentials, er
 			"There is no token. In ownerfix's namespace, run: oc create secret generic %s --from-file=%s=FILE. "+
 				"A new Secret takes up to two minutes to reach the pod.", SecretName, keyToken))
 	case strings.ContainsFunc(c.Token, func(r rune) bool { return r <= ' ' || r > '~' }):
-		return Credentials{}, InvalidKey(keyToken, "must be one word of ASCII; it holds a space, a line break or text in another encoding")
+		return Credentials{}, InvalidKey(keyToken,
+			"must be one word of ASCII; it holds a space, a line break or text in another encoding")
 	default:
 		return c, nil
 	}

@@ -25,16 +25,17 @@ func (f *Failure) Error() string { return f.Message }
 // Fail returns a Failure with the message.
 func Fail(reason, message string) *Failure { return &Failure{Reason: reason, Message: message} }
 
-func unreachable(request *http.Request, err error) *Failure {
+func transportFailure(request *http.Request, err error) *Failure {
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return Fail(v1alpha1.ReasonUntrustedCertificate, fmt.Sprintf(
-			"The certificate of %s is not trusted. Put its CA in the key %s of the Secret %s. %v", request.URL.Host, keyCA, SecretName, err))
+			"The certificate of %s is not trusted. Put its CA in the key %s of the Secret %s. %v",
+			request.URL.Host, keyCA, SecretName, err))
 	}
 	return Fail(v1alpha1.ReasonForgeUnavailable, fmt.Sprintf("Cannot reach %s: %v", request.URL.Host, err))
 }
 
-// refused names the cause of a response with an error status. The forges agree on what those mean.
-func refused(request *http.Request, response *http.Response, now time.Time) *Failure {
+// statusFailure names the cause of a response with an error status. The forges agree on what those mean.
+func statusFailure(request *http.Request, response *http.Response, now time.Time) *Failure {
 	const maxQuoted = 4096
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxQuoted)) // the status says enough without it
 	answer := fmt.Sprintf("%s answered %s %s with %s", request.URL.Host, request.Method, request.URL.Path, response.Status)
@@ -44,21 +45,28 @@ func refused(request *http.Request, response *http.Response, now time.Time) *Fai
 
 	status, pause := response.StatusCode, askedPause(response.Header, now)
 	failure := &Failure{RetryAfter: pause}
-	switch {
 	// GitHub says 403 to a client that is too quick, and does not always say for how long.
-	case status == http.StatusTooManyRequests || (status == http.StatusForbidden && (pause > 0 || strings.Contains(string(body), "rate limit"))):
-		failure.Reason, failure.Message = v1alpha1.ReasonRateLimited, "The forge has asked for a pause. "+answer
+	mentionsLimit := pause > 0 || strings.Contains(string(body), "rate limit")
+	switch {
+	case status == http.StatusTooManyRequests || (status == http.StatusForbidden && mentionsLimit):
+		failure.Reason = v1alpha1.ReasonRateLimited
+		failure.Message = "The forge has asked for a pause. " + answer
 		if pause == 0 {
 			failure.RetryAfter = time.Minute
 		}
 	case status == http.StatusUnauthorized:
-		failure.Reason, failure.Message = v1alpha1.ReasonUnauthorized, "The forge does not accept the token or key in the Secret "+SecretName+". "+answer
+		failure.Reason = v1alpha1.ReasonUnauthorized
+		failure.Message = "The forge does not accept the token or key in the Secret " + SecretName + ". " + answer
 	case status == http.StatusForbidden:
-		failure.Reason, failure.Message = v1alpha1.ReasonUnauthorized, "The token or App must be allowed to push branches, and to open and comment on pull requests. "+answer
+		failure.Reason = v1alpha1.ReasonUnauthorized
+		failure.Message = "The token or App must be allowed to push branches, and to open and comment on pull requests. " +
+			answer
 	case status == http.StatusNotFound:
-		failure.Reason, failure.Message = v1alpha1.ReasonRepositoryNotFound, "The repository does not exist, or the token or App cannot see it. "+answer
+		failure.Reason = v1alpha1.ReasonRepositoryNotFound
+		failure.Message = "The repository does not exist, or the token or App cannot see it. " + answer
 	case status >= http.StatusInternalServerError || status == http.StatusProxyAuthRequired:
-		failure.Reason, failure.Message = v1alpha1.ReasonForgeUnavailable, "The forge is unavailable. "+answer
+		failure.Reason = v1alpha1.ReasonForgeUnavailable
+		failure.Message = "The forge is unavailable. " + answer
 	default:
 		failure.Reason, failure.Message = v1alpha1.ReasonProposalFailed, answer
 	}
@@ -75,7 +83,8 @@ func askedPause(header http.Header, now time.Time) time.Duration {
 		return bounded(date.Sub(now))
 	}
 	for _, prefix := range []string{"X-RateLimit-", "RateLimit-"} {
-		if reset, err := strconv.ParseInt(header.Get(prefix+"Reset"), 10, 64); err == nil && header.Get(prefix+"Remaining") == "0" {
+		reset, err := strconv.ParseInt(header.Get(prefix+"Reset"), 10, 64)
+		if err == nil && header.Get(prefix+"Remaining") == "0" {
 			return bounded(time.Unix(reset, 0).Sub(now))
 		}
 	}

@@ -31,7 +31,7 @@ type PullRequest struct {
 	ClosedAt time.Time
 }
 
-// Review is what people and the forge have made of an open pull request.
+// Review says whether an open pull request is approved, and whether it can be merged.
 type Review struct {
 	// Approved is true if somebody has approved it, or has set it to merge by itself.
 	Approved bool
@@ -54,7 +54,8 @@ type Address struct {
 func ParseAddress(text string) (Address, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.User != nil || u.Host == "" || (u.Scheme != "http" && u.Scheme != "https") {
-		return Address{}, Fail(v1alpha1.ReasonInvalidURL, "spec.git.url must be like https://host/owner/repository, with no credentials")
+		return Address{}, Fail(v1alpha1.ReasonInvalidURL,
+			"spec.git.url must be like https://host/owner/repository, with no credentials")
 	}
 	path := strings.Split(strings.TrimSuffix(strings.Trim(u.Path, "/"), ".git"), "/")
 	if len(path) < 2 {

@@ -26,7 +26,7 @@ type Network struct {
 }
 
 // NewHTTPClient returns the one client for a forge's API and for Git. Its errors wrap a Failure,
-// for an error status too, so that no SDK's own errors need sorting.
+// for an error status too, so that the SDKs' own error types need no handling.
 func NewHTTPClient(credentials Credentials, network Network) (*http.Client, error) {
 	roots, err := x509.SystemCertPool()
 	if err != nil {
@@ -39,7 +39,7 @@ func NewHTTPClient(credentials Credentials, network Network) (*http.Client, erro
 	proxy := network.Proxy.ProxyFunc()
 	return &http.Client{
 		CheckRedirect: stayOnServer,
-		Transport: failing{&conditional{next: &http.Transport{
+		Transport: failureTransport{&etagTransport{next: &http.Transport{
 			Proxy:                 func(request *http.Request) (*url.URL, error) { return proxy(request.URL) },
 			DialContext:           (&net.Dialer{Timeout: 15 * time.Second}).DialContext,
 			TLSClientConfig:       &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12},
@@ -68,16 +68,17 @@ func stayOnServer(request *http.Request, via []*http.Request) error {
 	}
 }
 
-type failing struct{ next http.RoundTripper }
+// failureTransport turns a failed request, and an error status, into a Failure.
+type failureTransport struct{ next http.RoundTripper }
 
-func (f failing) RoundTrip(request *http.Request) (*http.Response, error) {
+func (f failureTransport) RoundTrip(request *http.Request) (*http.Response, error) {
 	response, err := f.next.RoundTrip(request)
 	if err != nil {
-		return nil, unreachable(request, err)
+		return nil, transportFailure(request, err)
 	}
 	if response.StatusCode < http.StatusBadRequest {
 		return response, nil
 	}
 	defer response.Body.Close()
-	return nil, refused(request, response, time.Now())
+	return nil, statusFailure(request, response, time.Now())
 }

@@ -1,7 +1,7 @@
 // Package kustomize builds a kustomization from files that other people wrote, with kustomize's own library.
 //
 // The library downloads remote files, runs git for remote bases, and cannot be interrupted. So every build is
-// surveyed first: the survey follows each reference, refuses what is remote, a plugin or too large, and loads the
+// surveyed first: the survey follows each reference, fails on what is remote, a plugin or too large, and loads the
 // rest into memory. The library sees only those files.
 package kustomize
 
@@ -20,12 +20,12 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 )
 
-// timeLimit bounds one build, with its wait for the one before.
+// timeLimit bounds one build, including its wait for the previous one to end.
 const timeLimit = 30 * time.Second
 
 var (
-	// ErrNotSelfContained means that a build needs a remote file, Helm, a plugin or a path outside the given files.
-	ErrNotSelfContained = errors.New("ownerfix builds from the given files alone")
+	// errNotSelfContained means that a build needs a remote file, Helm, a plugin or a path outside the given files.
+	errNotSelfContained = errors.New("ownerfix builds from the given files alone")
 	// ErrTooLarge means that a build would take too much memory or time.
 	ErrTooLarge = errors.New("it is too large to build")
 )
@@ -44,8 +44,9 @@ type Resource struct {
 	JSON []byte
 }
 
-// noise is what the library's errors say of the in-memory directories, and of first trying each directory as a file.
-var noise = regexp.MustCompile(`accumulating resources: (accumulation err='.*?: file does not exist': )?|` +
+// errorNoise matches the parts of the library's errors that tell a user nothing: the names of the in-memory directories,
+// and that it first tried to read each directory as a file.
+var errorNoise = regexp.MustCompile(`accumulating resources: (accumulation err='.*?: file does not exist': )?|` +
 	`recursed accumulation of path '.*?': |(\.\.)?` + regexp.QuoteMeta(filesDir) + `/`)
 
 // running admits one build at a time, because the library keeps its OpenAPI schema in a global variable.
@@ -68,7 +69,7 @@ func Build(ctx context.Context, read ReadFunc, dir string) ([]Resource, error) {
 
 	var resources []Resource
 	done := make(chan error, 1)
-	// A build that is given up on ends at the next file that it reads.
+	// After a timeout the build ends at the next file that it reads.
 	go func() {
 		defer func() { <-running }()
 		var err error
@@ -107,7 +108,7 @@ func (s *survey) run(ctx context.Context, dir string) (resources []Resource, err
 	options.LoadRestrictions = types.LoadRestrictionsNone
 	built, err := krusty.MakeKustomizer(options).Run(newFileSystem(ctx, s.files, dir), wrapperDir)
 	if err != nil {
-		return nil, errors.New(noise.ReplaceAllString(err.Error(), ""))
+		return nil, errors.New(errorNoise.ReplaceAllString(err.Error(), ""))
 	}
 	for _, object := range built.Resources() {
 		described, err := s.describe(object)
@@ -121,7 +122,8 @@ func (s *survey) run(ctx context.Context, dir string) (resources []Resource, err
 
 func (s *survey) describe(object *resource.Resource) (Resource, error) {
 	r := Resource{
-		APIVersion: object.GetApiVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(), Name: object.GetName(),
+		APIVersion: object.GetApiVersion(), Kind: object.GetKind(), Namespace: object.GetNamespace(),
+		Name: object.GetName(),
 	}
 	origin, err := object.GetOrigin()
 	if err != nil {

@@ -65,7 +65,8 @@ configMapGenerator: [{name: made, files: [key=settings], options: {disableNameSu
 }
 
 func TestBuildAtTheTop(t *testing.T) {
-	resources, err := Build(t.Context(), files{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("a")}.read, ".")
+	resources, err := Build(t.Context(),
+		files{"kustomization.yaml": "resources: [a.yaml]", "a.yaml": configMap("a")}.read, ".")
 	require.NoError(t, err)
 	require.Len(t, resources, 1)
 	assert.Equal(t, "a.yaml", resources[0].File)
@@ -94,7 +95,7 @@ func TestBuildNeedsNothingButTheFiles(t *testing.T) {
 	} {
 		kustomization = strings.ReplaceAll(kustomization, "URL", server.URL)
 		_, err := Build(t.Context(), files{"prod/kustomization.yaml": kustomization, "a.yaml": configMap("a")}.read, "prod")
-		assert.ErrorIs(t, err, ErrNotSelfContained, kustomization)
+		assert.ErrorIs(t, err, errNotSelfContained, kustomization)
 	}
 	assert.Zero(t, requests.Load())
 }
@@ -108,7 +109,7 @@ func TestIsRemote(t *testing.T) {
 	}
 }
 
-func TestBuildRefusesWhatWouldGrowWithoutBound(t *testing.T) {
+func TestBuildStopsAtWhatWouldGrowWithoutBound(t *testing.T) {
 	aliases := configMap("a") + "x0: &x0 [a, a]\n"
 	doubling := files{"d40/kustomization.yaml": "resources: []"}
 	for i := range 40 {
@@ -127,8 +128,9 @@ func TestBuildRefusesWhatWouldGrowWithoutBound(t *testing.T) {
 		"many objects":         with(configMaps(maxObjects+1), ""),
 		"bases that double":    doubling,
 		"a label for each one": with(configMaps(100), "commonAnnotations: {a: "+strings.Repeat("x", 1<<20)+"}"),
-		"a patch for each one": with(configMaps(1000), "patches: [{target: {name: .*}, patch: '[{op: add, path: /x, value: ["+
-			strings.Repeat("a,", 1000)+"]}]'}]"),
+		"a patch for each one": with(configMaps(1000),
+			"patches: [{target: {name: .*}, patch: '[{op: add, path: /x, value: ["+
+				strings.Repeat("a,", 1000)+"]}]'}]"),
 		"a patch that copies": with(configMap("a"), "patches: [{target: {name: a}, patch: '["+
 			strings.Repeat("{op: copy, from: /data, path: /data/a},", 40)+"]'}]"),
 		"replacements that copy": with(configMap("a"), "replacements: ["+strings.Repeat(
@@ -145,8 +147,12 @@ func TestBuildNamesTheCauseOfAFailure(t *testing.T) {
 			"a/kustomization.yaml": "resources: [../b]", "b/kustomization.yaml": "resources: [../a]"},
 		"a/kustomization.yaml needs a/gone.yaml":        {"a/kustomization.yaml": "resources: [gone.yaml]"},
 		"a must have one kustomization file, and has 0": {},
-		"a/b.yaml: yaml: line 1":                        {"a/kustomization.yaml": "resources: [b.yaml]", "a/b.yaml": "a: [\n"},
-		"already registered id":                         {"a/kustomization.yaml": "resources: [b.yaml]", "a/b.yaml": configMap("a") + configMap("a")},
+		"a/b.yaml: yaml: line 1": {
+			"a/kustomization.yaml": "resources: [b.yaml]", "a/b.yaml": "a: [\n",
+		},
+		"already registered id": {
+			"a/kustomization.yaml": "resources: [b.yaml]", "a/b.yaml": configMap("a") + configMap("a"),
+		},
 		"invalid schema file": {"a/kustomization.yaml": "resources: [b.yaml]\nopenapi: {path: s}", "a/s": "definitions: 1",
 			"a/b.yaml": "{apiVersion: example.com/v1, kind: Widget, metadata: {name: w}}"},
 	} {

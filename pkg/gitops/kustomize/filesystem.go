@@ -18,8 +18,8 @@ const (
 	wrapperDir = "/.wrapper"
 )
 
-// fileSystem shows the library the surveyed files. The library's own one in memory refuses many file names that
-// Git allows, so it only stands in for the methods that a build does not call.
+// fileSystem shows the library the surveyed files. The library's in-memory file system does not accept many
+// names that Git allows, so it is embedded only for the methods that a build does not call.
 type fileSystem struct {
 	filesys.FileSystem
 	ctx     context.Context

@@ -23,15 +23,15 @@ const (
 	maxObjects = 2000
 )
 
-// size is what a build comes to so far. A few lines can ask for gigabytes, through aliases, through a patch for
-// every object, or by copying a field into itself again and again, so each of those is charged in advance.
+// size is the estimate for a build so far. A few lines can ask for gigabytes, through aliases, through a patch for
+// every object, or by copying a field into itself again and again, so each of those is added before the build runs.
 type size struct {
 	weight, objects int
 	// heaviest holds the weight of the largest object of each kind, and under "" of any.
 	heaviest map[string]int
-	// named counts the objects of each name, and mostNamesakes is the highest count.
-	named         map[string]int
-	mostNamesakes int
+	// named counts the objects of each name, and mostWithOneName is the highest count.
+	named           map[string]int
+	mostWithOneName int
 }
 
 func newSize() size { return size{heaviest: map[string]int{}, named: map[string]int{}} }
@@ -41,6 +41,7 @@ type object struct {
 	weight     int
 }
 
+// charge adds to the estimate, and fails the survey once that is over the limit.
 func (s *survey) charge(file string, weight int) {
 	if s.size.weight += weight; s.size.weight > maxWeight {
 		s.fail(fmt.Errorf("%w: with %s it would take over %d MiB once parsed", ErrTooLarge, file, maxWeight>>20))
@@ -122,15 +123,15 @@ func (s *survey) count(file string, objects []object) {
 		s.size.heaviest[o.kind] = max(s.size.heaviest[o.kind], o.weight)
 		s.size.heaviest[""] = max(s.size.heaviest[""], o.weight)
 		s.size.named[o.name]++
-		s.size.mostNamesakes = max(s.size.mostNamesakes, s.size.named[o.name])
+		s.size.mostWithOneName = max(s.size.mostWithOneName, s.size.named[o.name])
 	}
 	if s.size.objects += len(objects); s.size.objects > maxObjects {
 		s.fail(fmt.Errorf("%w: with %s it has over %d objects", ErrTooLarge, file, maxObjects))
 	}
 }
 
-// grow charges for something that is put into each object that a selector may match.
-func (s *survey) grow(file string, weight int, target *types.Selector, objects int) {
+// chargeForMatches charges for something that is put into each object that a selector may match.
+func (s *survey) chargeForMatches(file string, weight int, target *types.Selector, objects int) {
 	if s.err != nil {
 		return
 	}
@@ -139,7 +140,7 @@ func (s *survey) grow(file string, weight int, target *types.Selector, objects i
 		return pattern != "" && !strings.ContainsAny(pattern, `*+?|[{\`) && !strings.Contains(pattern, "..")
 	}
 	if isPlain(target.Name) {
-		objects = min(objects, s.size.mostNamesakes+1)
+		objects = min(objects, s.size.mostWithOneName+1)
 	}
 	s.charge(file, weight*max(objects, 1))
 	for kind := range s.size.heaviest {
@@ -160,12 +161,12 @@ func (s *survey) heaviestOf(kind string) int {
 }
 
 func (s *survey) chargePatch(file string, content []byte, weight int, target *types.Selector, objects int) {
-	s.grow(file, weight, target, objects)
+	s.chargeForMatches(file, weight, target, objects)
 	var operations []struct{ Op string }
 	_ = kubeyaml.Unmarshal(content, &operations) // a strategic merge patch has none
 	for _, operation := range operations {
 		if operation.Op == "copy" {
-			s.grow(file, s.heaviestOf(target.Kind), target, objects)
+			s.chargeForMatches(file, s.heaviestOf(target.Kind), target, objects)
 		}
 	}
 }
@@ -182,7 +183,7 @@ func (s *survey) chargeReplacement(file string, replacement types.Replacement, o
 			} else if source := replacement.Source; source != nil {
 				weight += s.heaviestOf(source.Kind)
 			}
-			s.grow(file, weight, target.Select, objects)
+			s.chargeForMatches(file, weight, target.Select, objects)
 		}
 	}
 }

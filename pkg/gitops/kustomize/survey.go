@@ -39,8 +39,8 @@ type survey struct {
 	files map[string][]byte
 	// defined lists the objects of each resource file.
 	defined map[string][]object
-	// parents are the directories being surveyed, outermost first.
-	parents    []string
+	// ancestors are the directories being surveyed, outermost first.
+	ancestors  []string
 	setsSchema bool
 	size       size
 	err        error
@@ -53,14 +53,14 @@ func newSurvey(read ReadFunc) *survey {
 func (s *survey) fail(err error) { s.err = cmp.Or(s.err, err) }
 
 // directory surveys a kustomization, and returns how many objects it adds. A Component's patches also reach the
-// objects that its parent has gathered, which are the inherited ones.
+// objects that the including kustomization has gathered so far; inherited is their number.
 func (s *survey) directory(dir string, inherited int) (added int) {
-	if slices.Contains(s.parents, dir) {
+	if slices.Contains(s.ancestors, dir) {
 		s.fail(fmt.Errorf("the kustomization in %s includes itself", dir))
 		return 0
 	}
-	s.parents = append(s.parents, dir)
-	defer func() { s.parents = s.parents[:len(s.parents)-1] }()
+	s.ancestors = append(s.ancestors, dir)
+	defer func() { s.ancestors = s.ancestors[:len(s.ancestors)-1] }()
 
 	files := KustomizationsIn(s.read, dir)
 	if len(files) != 1 {
@@ -79,7 +79,7 @@ func (s *survey) directory(dir string, inherited int) (added int) {
 	}
 	k.FixKustomization()
 	if len(k.HelmCharts) > 0 {
-		s.fail(fmt.Errorf("%s needs Helm, and %w", file, ErrNotSelfContained))
+		s.fail(fmt.Errorf("%s needs Helm, and %w", file, errNotSelfContained))
 	}
 	for _, reference := range k.Resources {
 		added += s.resource(file, reference)
@@ -98,7 +98,7 @@ func (s *survey) directory(dir string, inherited int) (added int) {
 func (s *survey) resolve(from, reference string) (name string, ok bool) {
 	name = path.Join(path.Dir(from), reference)
 	if isRemote(reference) || path.IsAbs(reference) || !fs.ValidPath(name) {
-		s.fail(fmt.Errorf("%s needs %.200q, and %w", from, reference, ErrNotSelfContained))
+		s.fail(fmt.Errorf("%s needs %.200q, and %w", from, reference, errNotSelfContained))
 	}
 	return name, s.err == nil
 }
@@ -134,7 +134,7 @@ func (s *survey) resource(from, reference string) int {
 	return len(objects)
 }
 
-// settings surveys all of a kustomization but its resources and Components. They apply to so many objects.
+// settings surveys all of a kustomization but its resources and Components. objects is how many they apply to.
 func (s *survey) settings(file string, k *types.Kustomization, objects int) {
 	schema := k.OpenAPI["path"]
 	s.setsSchema = s.setsSchema || len(k.OpenAPI) > 0
@@ -226,8 +226,8 @@ type builtinPlugin struct {
 	Labels, Annotations             map[string]string
 }
 
-// plugins surveys an entry of generators, transformers or validators. One that names a directory fails, as it
-// must: its kustomization could patch a remote path into a plugin's settings after the survey.
+// plugins surveys an entry of generators, transformers or validators. One that names a directory must
+// fail: its kustomization could patch a remote path into a plugin's settings after the survey.
 func (s *survey) plugins(from, entry string, objects int) {
 	content := s.entry(from, entry)
 	if s.err != nil {
@@ -239,7 +239,7 @@ func (s *survey) plugins(from, entry string, objects int) {
 	}
 	for _, config := range configs {
 		if config.GetApiVersion() != konfig.BuiltinPluginApiVersion || strings.HasPrefix(config.GetKind(), "Helm") {
-			s.fail(fmt.Errorf("%s needs the plugin %.100q, and %w", from, config.GetKind(), ErrNotSelfContained))
+			s.fail(fmt.Errorf("%s needs the plugin %.100q, and %w", from, config.GetKind(), errNotSelfContained))
 		}
 		var plugin builtinPlugin
 		text, err := config.AsYAML()

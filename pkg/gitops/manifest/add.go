@@ -19,8 +19,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// home is a place for the request's own file.
-type home struct {
+// location is a place for the file that a change adds.
+type location struct {
 	file string
 	// lister is the directory of the kustomization that is to list it, or "".
 	lister string
@@ -28,58 +28,59 @@ type home struct {
 	private bool
 }
 
-// homes returns the places to try. The first is in the directory for new files. Where that is not this cluster's
-// alone, a directory below it can be, if this cluster's kustomization is another one and includes it.
-func (d *draft) homes() []home {
+// locations returns the places to try. The first is the directory for new files. Other clusters may build that too, so the
+// second is a new directory below it, which only this cluster's kustomization lists.
+func (d *draft) locations() []location {
 	name := Name(d.request.Account, d.request.Permission)
-	usual := home{file: path.Join(d.site.Dir, name+".yaml"), lister: d.nearest(d.site.Dir)}
+	usual := location{file: path.Join(d.site.Dir, name+".yaml"), lister: d.nearest(d.site.Dir)}
 	if d.kustomizations[d.own.dir] == nil {
 		if !isWithin(usual.lister, d.own.dir) {
 			usual.lister = ""
 		}
-		return []home{usual}
+		return []location{usual}
 	}
-	private := home{path.Join(d.site.Dir, d.site.Cluster+"-"+name, name+".yaml"), d.own.dir, true}
+	private := location{path.Join(d.site.Dir, d.site.Cluster+"-"+name, name+".yaml"), d.own.dir, true}
 	switch {
 	case slices.Contains(d.rbacFiles, private.file):
-		return []home{private}
+		return []location{private}
 	case usual.lister == d.own.dir:
-		return []home{usual}
+		return []location{usual}
 	default:
-		return []home{usual, private}
+		return []location{usual, private}
 	}
 }
 
-// addFile gives the scopes that are left a role and a binding each. If no home takes them all, it gives those that
-// a kustomization which sets a namespace, or which clusters share, can take: the ones that it has objects in.
+// addFile adds a role and a binding for each unresolved scope. That fails where the kustomization sets a namespace, or
+// is shared between clusters. It then tries again with only the namespaces that the build already has objects in.
 func (d *draft) addFile(ctx context.Context) error {
-	obstacle := d.addScopes(ctx, d.change.Left)
+	obstacle := d.addScopes(ctx, d.change.Unresolved)
 	var used, unused []string
-	for _, scope := range d.change.Left {
+	for _, scope := range d.change.Unresolved {
 		if scope == "" || d.views[d.own].used.Has(scope) {
 			used = append(used, scope)
 		} else {
 			unused = append(unused, scope)
 		}
 	}
-	if len(unused) == 0 || len(d.change.Left) == 1 {
+	if len(unused) == 0 || len(d.change.Unresolved) == 1 {
 		return obstacle
 	}
-	// Several Roles that are moved into one namespace only collide. One alone shows where it goes.
-	_, _, alone := d.tryHome(ctx, d.homes()[0], unused[:1])
+	// Several Roles that are moved into one namespace fail the build as duplicates. The error for a single one is more
+	// useful, as it names that namespace.
+	_, _, singleErr := d.tryLocation(ctx, d.locations()[0], unused[:1])
 	if len(used) > 0 {
 		obstacle = cmp.Or(obstacle, d.addScopes(ctx, used))
 	}
-	return cmp.Or(alone, obstacle)
+	return cmp.Or(singleErr, obstacle)
 }
 
-// addScopes accepts the first home that is good, or returns what is wrong with the first.
+// addScopes accepts the first location that passes the proof, or returns what is wrong with the first.
 func (d *draft) addScopes(ctx context.Context, scopes []string) (obstacle error) {
-	for _, h := range d.homes() {
-		changed, shown, err := d.tryHome(ctx, h, scopes)
+	for _, at := range d.locations() {
+		changed, proved, err := d.tryLocation(ctx, at, scopes)
 		if err == nil {
-			d.accept(changed, shown)
-			d.change.Added, d.change.Unlisted = h.file, d.isPlain(d.own)
+			d.accept(changed, proved)
+			d.change.Added, d.change.Unlisted = at.file, d.isPlain(d.own)
 			return nil
 		}
 		obstacle = cmp.Or(obstacle, err)
@@ -87,35 +88,36 @@ func (d *draft) addScopes(ctx context.Context, scopes []string) (obstacle error)
 	return obstacle
 }
 
-// tryHome returns the edits with the file in a home, if they are proved good and give all of the scopes.
-func (d *draft) tryHome(ctx context.Context, h home, scopes []string) (changed edits, shown proof, err error) {
-	changed, allowed, err := d.write(h, scopes)
+// tryLocation returns the edits with the file in a location, if they pass the proof and give all of the scopes.
+func (d *draft) tryLocation(ctx context.Context, at location, scopes []string) (changed edits, proved proof, err error) {
+	changed, allowed, err := d.write(at, scopes)
 	if err != nil {
-		return nil, shown, fmt.Errorf("%s cannot be extended: %w", h.file, err)
+		return nil, proved, fmt.Errorf("%s cannot be extended: %w", at.file, err)
 	}
-	if changed, err = d.list(h, changed); err != nil {
-		return nil, shown, err
+	if changed, err = d.list(at, changed); err != nil {
+		return nil, proved, err
 	}
-	if shown, err = d.prove(ctx, allowed, changed, d.patchedFiles); err != nil {
-		return nil, shown, err
+	if proved, err = d.prove(ctx, allowed, changed, d.patchedFiles); err != nil {
+		return nil, proved, err
 	}
-	if slices.ContainsFunc(d.request.lacking(shown.own), func(scope string) bool { return slices.Contains(scopes, scope) }) {
-		return nil, shown, fmt.Errorf("what is added to %s does not arrive in %s", h.file, d.own)
+	isAdded := func(scope string) bool { return slices.Contains(scopes, scope) }
+	if slices.ContainsFunc(d.request.lacking(proved.own), isAdded) {
+		return nil, proved, fmt.Errorf("what is added to %s does not arrive in %s", at.file, d.own)
 	}
-	return changed, shown, d.checkSharing(ctx, h, scopes)
+	return changed, proved, d.checkSharing(ctx, at, scopes)
 }
 
-// write returns the edits with a role and a binding for each scope in the home's file. It also returns the request
+// write returns the edits with a role and a binding for each scope in the location's file. It also returns the request
 // widened to what the file gives already, unless that is ruled out: it was merged earlier, and arrives now if nothing
 // has listed the file.
-func (d *draft) write(h home, scopes []string) (_ edits, allowed Request, err error) {
-	content, err := d.read(h.file)
+func (d *draft) write(at location, scopes []string) (_ edits, allowed Request, err error) {
+	content, err := d.read(at.file)
 	if errors.Is(err, fs.ErrNotExist) {
 		content = fmt.Appendf(nil, "# Lets %s %s.\n", d.request.Account, d.request.Permission)
 	} else if err != nil {
 		return nil, allowed, err
 	}
-	objects, err := parseRBAC(h.file, content)
+	objects, err := parseRBAC(at.file, content)
 	if err != nil {
 		return nil, allowed, err
 	}
@@ -147,7 +149,7 @@ func (d *draft) write(h home, scopes []string) (_ edits, allowed Request, err er
 	if bytes.Equal(edited, content) {
 		return d.change.Files, allowed, nil
 	}
-	return edits(d.change.Files).with(h.file, edited), allowed, nil
+	return edits(d.change.Files).with(at.file, edited), allowed, nil
 }
 
 func (d *draft) appendGrant(content []byte, scope string) ([]byte, error) {
@@ -172,23 +174,23 @@ func (d *draft) appendGrant(content []byte, scope string) ([]byte, error) {
 	return append(slices.Clip(content), bytes.ReplaceAll(added, []byte("\n"), lineEnd(content))...), nil
 }
 
-// list has the home's kustomization name the file, unless one does.
-func (d *draft) list(h home, changed edits) (edits, error) {
-	entry := h.file
-	if h.private {
-		if entry = path.Dir(h.file); d.kustomizations[entry] == nil {
+// list adds the file to the resources of the location's kustomization, unless a kustomization lists it already.
+func (d *draft) list(at location, changed edits) (edits, error) {
+	entry := at.file
+	if at.private {
+		if entry = path.Dir(at.file); d.kustomizations[entry] == nil {
 			changed = changed.with(path.Join(entry, "kustomization.yaml"), fmt.Appendf(nil,
-				"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n- %s\n", path.Base(h.file)))
+				"apiVersion: kustomize.config.k8s.io/v1beta1\nkind: Kustomization\nresources:\n- %s\n", path.Base(at.file)))
 		}
 	}
-	if h.lister == "" || len(d.listers[entry]) > 0 {
+	if at.lister == "" || len(d.listers[entry]) > 0 {
 		return changed, nil
 	}
-	file := d.kustomizations[h.lister].file
+	file := d.kustomizations[at.lister].file
 	content, err := d.read(file)
 	if err == nil {
-		item := &yaml.Node{Kind: yaml.ScalarNode, Value: relative(h.lister, entry)}
-		content, err = addToList(content, place{following: d.request.Crowded[file]}, "resources", item)
+		item := &yaml.Node{Kind: yaml.ScalarNode, Value: relative(at.lister, entry)}
+		content, err = addToList(content, place{following: d.request.OpenEdits[file]}, "resources", item)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%s cannot list the new file: %w", file, err)
@@ -196,16 +198,16 @@ func (d *draft) list(h home, changed edits) (edits, error) {
 	return changed.with(file, content), nil
 }
 
-// checkSharing refuses a Role that another cluster would get too, unless that cluster is seen to have its namespace.
-// A Role in a namespace that a cluster lacks fails each of its syncs.
-func (d *draft) checkSharing(ctx context.Context, h home, scopes []string) error {
+// checkSharing returns an error for a Role that another cluster would get too, unless that cluster is seen to have
+// its namespace. A Role in a namespace that a cluster lacks fails each of its syncs.
+func (d *draft) checkSharing(ctx context.Context, at location, scopes []string) error {
 	sharers := map[string]target{}
-	if targets := d.reached([]string{h.file, cmp.Or(h.lister, h.file)}); len(targets) > 1 {
+	if targets := d.reached([]string{at.file, cmp.Or(at.lister, at.file)}); len(targets) > 1 {
 		for _, t := range slices.DeleteFunc(targets, d.isOwn) {
 			sharers[t.String()] = t
 		}
 	}
-	if cluster := d.otherCluster(path.Dir(h.file)); cluster != "" {
+	if cluster := d.otherCluster(path.Dir(at.file)); cluster != "" {
 		sharers["the cluster "+cluster] = d.own
 	}
 	for _, sharer := range slices.Sorted(maps.Keys(sharers)) {
@@ -215,7 +217,7 @@ func (d *draft) checkSharing(ctx context.Context, h home, scopes []string) error
 		}
 		for _, scope := range scopes {
 			if scope != "" && !v.used.Has(scope) {
-				return fmt.Errorf("%s is shared with %s, which may lack the namespace %s", path.Dir(h.file), sharer, scope)
+				return fmt.Errorf("%s is shared with %s, which may lack the namespace %s", path.Dir(at.file), sharer, scope)
 			}
 		}
 	}

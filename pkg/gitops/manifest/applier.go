@@ -116,7 +116,8 @@ func (x *Index) addArgo(name string, node *yaml.Node) {
 func CleanDir(dir string) string { return path.Join(".", path.Clean("/"+dir)) }
 
 // appliersOf drops those that apply another repository. Mirrors and SSH make URLs hard to compare, so a path that
-// exists here counts as this repository's. Only the top, which every repository has, goes by the name in the URL.
+// exists here counts as this repository's. The top directory exists in every repository, so for that one the name in
+// the URL decides.
 func (x *Index) appliersOf(repository string) []*applier {
 	return slices.DeleteFunc(slices.Clone(x.appliers), func(a *applier) bool {
 		url := a.source

@@ -46,10 +46,10 @@ func (p *Planner) build(ctx context.Context, t target, changed edits, outline bo
 	}
 	rewritten := map[string]*types.Kustomization{file: k}
 	if outline {
-		reduce(changed.over(p.read), file, rewritten)
+		reduceToOutline(changed.over(p.read), file, rewritten)
 	}
 	for file, k := range rewritten {
-		k.MetaData = &types.ObjectMeta{} // kustomize refuses a file with no field, which an empty list would leave
+		k.MetaData = &types.ObjectMeta{} // kustomize fails on a kustomization that has no field at all
 		content, err := kubeyaml.Marshal(k)
 		if err != nil {
 			return nil, err
@@ -92,7 +92,7 @@ func (p *Planner) topKustomization(t target, changed edits) (file string, k *typ
 	return file, k, nil
 }
 
-// readKustomization is lenient: kustomize reports an unknown field in any but the top one.
+// readKustomization ignores unknown fields. The build still reports them in the kustomizations below the top one.
 func readKustomization(read kustomize.ReadFunc, file string) (*types.Kustomization, error) {
 	content, err := read(file)
 	if err != nil {
@@ -107,9 +107,10 @@ func readKustomization(read kustomize.ReadFunc, file string) (*types.Kustomizati
 	return k, err
 }
 
-// reduce replaces a kustomization in outline with its outline, adds those of the ones that it includes, and reports
-// whether any lists a file of ownerfix's. Each is followed once, so cycles end.
-func reduce(read kustomize.ReadFunc, file string, outline map[string]*types.Kustomization) (listsOwnFile bool) {
+// reduceToOutline replaces outline[file], which is a whole kustomization, with its outline, and does the same for
+// those that it includes. It reports whether any of them lists a file of ownerfix's. Each is followed once, so
+// cycles end.
+func reduceToOutline(read kustomize.ReadFunc, file string, outline map[string]*types.Kustomization) (listsOwnFile bool) {
 	whole, dir := outline[file], path.Dir(file)
 	k := &types.Kustomization{
 		TypeMeta: whole.TypeMeta, Namespace: whole.Namespace, NamePrefix: whole.NamePrefix, NameSuffix: whole.NameSuffix,
@@ -119,7 +120,7 @@ func reduce(read kustomize.ReadFunc, file string, outline map[string]*types.Kust
 		for _, included := range kustomize.KustomizationsIn(read, path.Join(dir, entry)) {
 			if next, err := readKustomization(read, included); err == nil && outline[included] == nil {
 				outline[included] = next
-				return true, reduce(read, included, outline)
+				return true, reduceToOutline(read, included, outline)
 			}
 		}
 		return false, false

@@ -31,8 +31,9 @@ func (f files) with(more files) files {
 var (
 	operator = "{kind: ServiceAccount, name: operator, namespace: shop}"
 	fleet    = files{
-		"base/kustomization.yaml":  "resources:\n- rbac.yaml\n",
-		"base/rbac.yaml":           role("Role", "name: manager, namespace: shop") + binding("RoleBinding", "shop", "Role", operator),
+		"base/kustomization.yaml": "resources:\n- rbac.yaml\n",
+		"base/rbac.yaml": role("Role", "name: manager, namespace: shop") +
+			binding("RoleBinding", "shop", "Role", operator),
 		"prod/kustomization.yaml":  "resources:\n- ../base\n",
 		"stage/kustomization.yaml": "resources:\n- ../base\n",
 	}
@@ -51,7 +52,7 @@ func argo(source string) string {
 		"spec: {destination: {namespace: shop}, source: {" + source + "}}\n"
 }
 
-// The cases that a forge's tests merge and judge are in test/pullrequests. These are the planner's finer choices.
+// test/pullrequests merges the main cases on a forge. These are the rarer ones, which need only the planner.
 func TestPlanChoosesWhatTheBuildsProve(t *testing.T) {
 	own, listed := "prod/rbac/"+ownName+".yaml", "prod/kustomization.yaml"
 	bare := role("Role", "name: manager") + binding("RoleBinding", "", "Role", "{kind: ServiceAccount, name: operator}")
@@ -65,7 +66,8 @@ func TestPlanChoosesWhatTheBuildsProve(t *testing.T) {
 	}{
 		"a renamed role": {
 			files:   files{listed: "namePrefix: x-\nresources: [../base]", "stage/kustomization.yaml": "resources: []"},
-			request: newRequest(ownRoles{{Namespace: "shop", Name: "x-manager"}: {"shop"}}, "shop"), want: []string{"base/rbac.yaml"}},
+			request: newRequest(ownRoles{{Namespace: "shop", Name: "x-manager"}: {"shop"}}, "shop"),
+			want:    []string{"base/rbac.yaml"}},
 		"the base goes to another account elsewhere": {
 			files: files{"base/rbac.yaml": bare, listed: "namespace: shop\nresources: [../base]",
 				"stage/kustomization.yaml": "namespace: bank\nresources: [../base]"}, want: []string{own, listed}},
@@ -74,22 +76,26 @@ func TestPlanChoosesWhatTheBuildsProve(t *testing.T) {
 				binding("RoleBinding", "shop", "Role", "{kind: Group, name: devs}"), "name: b", "name: devs", 1)},
 			want: []string{own, listed}},
 		"another overlay cannot be built": {
-			files: files{"stage/kustomization.yaml": "resources: [../base]\nhelmCharts: [{name: a}]"}, want: []string{own, listed}},
+			files: files{"stage/kustomization.yaml": "resources: [../base]\nhelmCharts: [{name: a}]"},
+			want:  []string{own, listed}},
 		"another overlay would lose a rule": {
-			files: files{"base/rbac.yaml": strings.Replace(fleet["base/rbac.yaml"], "rules:\n- apiGroups: [example.com]\n  "+
-				"resources: [widgets]\n  verbs: [get]", "rules: [{apiGroups: [a], resources: [b], verbs: [get]}]", 1),
+			files: files{"base/rbac.yaml": strings.Replace(fleet["base/rbac.yaml"],
+				"rules:\n- apiGroups: [example.com]\n  "+
+					"resources: [widgets]\n  verbs: [get]", "rules: [{apiGroups: [a], resources: [b], verbs: [get]}]", 1),
 				"stage/kustomization.yaml": "resources: [../base]\npatches: [{target: {kind: Role}, " +
 					"patch: '- {op: replace, path: /rules/0/verbs, value: [list]}'}]"},
 			want: []string{own, listed}},
 		"Argo CD's destination completes the role": {
-			files: files{"base/rbac.yaml": bare, "app.yaml": argo("path: prod"), "stage/kustomization.yaml": "resources: []"},
-			want:  []string{"base/rbac.yaml"}},
+			files: files{
+				"base/rbac.yaml": bare, "app.yaml": argo("path: prod"), "stage/kustomization.yaml": "resources: []",
+			},
+			want: []string{"base/rbac.yaml"}},
 		"Flux replaces the rules": {
 			files: files{"flux.yaml": flux(`path: ./prod, patches: [{target: {kind: Role, name: manager}, ` +
 				`patch: '- {op: replace, path: /rules, value: []}'}]`)}, want: []string{own, listed}},
 		"a patch would widen the new role": {
-			files: files{listed: "resources: [../base]\npatches: [{target: {kind: Role}, patch: '- {op: add, path: /rules/-, " +
-				"value: {apiGroups: [a], resources: [b], verbs: [get]}}'}]"},
+			files: files{listed: "resources: [../base]\npatches: [{target: {kind: Role}, " +
+				"patch: '- {op: add, path: /rules/-, value: {apiGroups: [a], resources: [b], verbs: [get]}}'}]"},
 			request: newRequest(nil, "shop"), obstacle: "would give more than the permission"},
 		"a kustomization in a cycle": {
 			files: files{"base/kustomization.yaml": "resources: [../prod]"}, want: []string{own, listed}, unbuilt: true},
@@ -97,11 +103,14 @@ func TestPlanChoosesWhatTheBuildsProve(t *testing.T) {
 			files:   files{listed: "namespace: shop\nresources: [../base]\nhelmCharts: [{name: a}]"},
 			request: newRequest(nil, "east"), obstacle: "into the namespace shop", unbuilt: true},
 		"Flux gathers the kustomization into a namespace": {
-			files: files{"flux.yaml": flux("targetNamespace: shop") + "---\n" + fmt.Sprintf(source, "ssh://host/a/Fleet.git"),
+			files: files{"flux.yaml": flux("targetNamespace: shop") + "---\n" +
+				fmt.Sprintf(source, "ssh://host/a/Fleet.git"),
 				"base/kustomization.yaml": "resources: []", "base/rbac.yaml": ""},
 			request: newRequest(nil, "east"), obstacle: "into the namespace shop"},
 		"Flux applies another repository": {
-			files:   files{"flux.yaml": flux("targetNamespace: shop") + "---\n" + fmt.Sprintf(source, "https://host/a/app")},
+			files: files{
+				"flux.yaml": flux("targetNamespace: shop") + "---\n" + fmt.Sprintf(source, "https://host/a/app"),
+			},
 			request: newRequest(nil, "east"), want: []string{own, listed}},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -116,9 +125,9 @@ func TestPlanChoosesWhatTheBuildsProve(t *testing.T) {
 			assert.Equal(t, test.unbuilt, change.NotBuilt != "", change.NotBuilt)
 
 			repository.apply(change)
-			held, err := repository.planner(t, prod).Held(t.Context(), request)
+			present, err := repository.planner(t, prod).Present(t.Context(), request)
 			require.NoError(t, err)
-			assert.Equal(t, test.obstacle == "", len(held) == 1)
+			assert.Equal(t, test.obstacle == "", len(present) == 1)
 		})
 	}
 }
@@ -130,7 +139,8 @@ func TestPlanFollowsAnApplierOfPlainFiles(t *testing.T) {
 		argo("path: prod, directory: {recurse: true}"): "prod (Argo CD Application apps in app.yaml)",
 		argo("path: prod"): "",
 	} {
-		change, err := repository.with(files{"app.yaml": applier}).planner(t, prod).Plan(t.Context(), newRequest(manager, "shop", "east"))
+		change, err := repository.with(files{"app.yaml": applier}).planner(t, prod).Plan(t.Context(),
+			newRequest(manager, "shop", "east"))
 		require.NoError(t, err)
 		assert.Equal(t, wantBuilt, change.Built)
 		assert.Equal(t, wantBuilt == "", change.Unlisted)
@@ -184,7 +194,9 @@ func TestRemoveTakesOnlyThisClustersRoles(t *testing.T) {
 }
 
 func TestRelative(t *testing.T) {
-	for _, test := range [][3]string{{".", "a/b", "a/b"}, {"a", "a/b/c", "b/c"}, {"a/b", "a/bc/d", "../bc/d"}, {"a/b", "c", "../../c"}} {
+	for _, test := range [][3]string{
+		{".", "a/b", "a/b"}, {"a", "a/b/c", "b/c"}, {"a/b", "a/bc/d", "../bc/d"}, {"a/b", "c", "../../c"},
+	} {
 		assert.Equal(t, test[2], relative(test[0], test[1]))
 	}
 }

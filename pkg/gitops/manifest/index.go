@@ -44,7 +44,8 @@ type kustomization struct {
 // NewIndex reads the files with read, whose errors are those of repository.Snapshot.
 func NewIndex(paths []string, read func(path string) ([]byte, error)) (*Index, error) {
 	x := &Index{
-		read: read, kustomizations: map[string]*kustomization{}, listers: map[string][]string{}, sources: map[string]string{},
+		read: read, kustomizations: map[string]*kustomization{}, listers: map[string][]string{},
+		sources: map[string]string{},
 	}
 	templates := map[string]bool{}
 	for _, name := range paths {

@@ -20,7 +20,7 @@ type place struct {
 	// permissions and entry lead on to one entry of a ClusterServiceVersion's permissions or clusterPermissions.
 	permissions string
 	entry       int
-	// following is how many items stay after the new one in a block list. Past the first item it starts again at the end.
+	// following is how many items stay after the new one in a block list. It wraps around if the list is shorter.
 	following int
 }
 
@@ -29,12 +29,12 @@ type place struct {
 func addToList(content []byte, at place, name string, item *yaml.Node) ([]byte, error) {
 	var document *yaml.Node
 	index := 0
-	for candidate, err := range documents(content) {
+	for next, err := range documents(content) {
 		if err != nil {
 			return nil, err
 		}
 		if index++; index > at.document {
-			document = candidate
+			document = next
 			break
 		}
 	}
@@ -51,7 +51,7 @@ func addToList(content []byte, at place, name string, item *yaml.Node) ([]byte, 
 		return nil, errLayout
 	}
 
-	file := text{lines: slices.Collect(bytes.Lines(content)), lineEnd: lineEnd(content)}
+	file := fileLines{lines: slices.Collect(bytes.Lines(content)), lineEnd: lineEnd(content)}
 	var edited []byte
 	switch {
 	case list == nil:
@@ -71,7 +71,7 @@ func addToList(content []byte, at place, name string, item *yaml.Node) ([]byte, 
 		if position > 0 {
 			after = file.endOfItem(list, list.Content[position-1])
 		}
-		compact := imitate(item, list.Content[max(position-1, 0)])
+		compact := copyStyle(item, list.Content[max(position-1, 0)])
 		edited = file.insertLines(after, list.Column-1, render(sequenceOf(item), compact))
 		list.Content = slices.Insert(list.Content, position, item)
 	}
@@ -103,9 +103,9 @@ func sequenceOf(item *yaml.Node) *yaml.Node {
 	return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{item}}
 }
 
-// imitate gives an item its neighbour's brackets and quotes. It reports whether the neighbour's
+// copyStyle gives an item its neighbour's brackets and quotes. It reports whether the neighbour's
 // inner lists have their dashes right under their keys.
-func imitate(item, neighbour *yaml.Node) (compact bool) {
+func copyStyle(item, neighbour *yaml.Node) (compact bool) {
 	if item.Kind != neighbour.Kind {
 		return true
 	}
@@ -124,7 +124,7 @@ func imitate(item, neighbour *yaml.Node) (compact bool) {
 	for i := 1; i < len(item.Content); i += 2 {
 		item.Content[i].Style = model.Style & yaml.FlowStyle
 		for _, value := range item.Content[i].Content {
-			imitate(value, model.Content[0])
+			copyStyle(value, model.Content[0])
 		}
 	}
 	return model.Column == key.Column
@@ -141,15 +141,15 @@ func render(node *yaml.Node, compact bool) string {
 	return out.String()
 }
 
-// text is a file's lines, each with its line end.
-type text struct {
+// fileLines is a file's lines, each with its line end.
+type fileLines struct {
 	lines   [][]byte
 	lineEnd []byte
 }
 
 // endOfItem returns the number of the last line of a block list's item. Comments that follow it count only if they
 // are indented into it.
-func (t text) endOfItem(list, item *yaml.Node) int {
+func (t fileLines) endOfItem(list, item *yaml.Node) int {
 	end := min(item.Line, len(t.lines))
 	for i := end; i < len(t.lines); i++ {
 		trimmed := bytes.TrimSpace(t.lines[i])
@@ -165,7 +165,7 @@ func (t text) endOfItem(list, item *yaml.Node) int {
 }
 
 // insertLines puts the added lines after a line. A file without a last line end stays so.
-func (t text) insertLines(after, indent int, added string) []byte {
+func (t fileLines) insertLines(after, indent int, added string) []byte {
 	after = min(after, len(t.lines))
 	out := bytes.Join(t.lines[:after], nil)
 	unfinished := len(out) > 0 && !bytes.HasSuffix(out, []byte("\n"))
@@ -181,7 +181,7 @@ func (t text) insertLines(after, indent int, added string) []byte {
 }
 
 // prependToFlow puts the item right after the opening bracket, which is all that the parser locates.
-func (t text) prependToFlow(list, item *yaml.Node) []byte {
+func (t fileLines) prependToFlow(list, item *yaml.Node) []byte {
 	flow := sequenceOf(item)
 	flow.Style = yaml.FlowStyle
 	added := strings.TrimSuffix(strings.TrimPrefix(render(flow, true), "["), "]\n")

@@ -27,7 +27,7 @@ const (
 type object struct {
 	// file defines it, under the name nameInFile.
 	file, nameInFile string
-	// fingerprint stands for all of it but its rules.
+	// fingerprint is a digest of everything but its rules.
 	fingerprint [sha256.Size]byte
 
 	Kind     string
@@ -91,7 +91,8 @@ func (s subject) is(account v1alpha1.ServiceAccountReference, namespace string) 
 	if s.Kind == rbacv1.UserKind {
 		return s.Name == account.Username()
 	}
-	return s.Kind == rbacv1.ServiceAccountKind && s.Name == account.Name && cmp.Or(s.Namespace, namespace) == account.Namespace
+	return s.Kind == rbacv1.ServiceAccountKind && s.Name == account.Name &&
+		cmp.Or(s.Namespace, namespace) == account.Namespace
 }
 
 func isRBAC(apiVersion string) bool { return strings.HasPrefix(apiVersion, rbacv1.GroupName+"/") }
@@ -154,12 +155,12 @@ func policyRules(rules []rule) (converted []rbacv1.PolicyRule) {
 	return converted
 }
 
-// beyond returns what the rules allow that the held ones do not.
-func beyond(held, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
-	// Comparing splits a rule into one for each verb and resource, which an unchanged rule is spared.
+// uncovered returns what the rules allow that the existing ones do not.
+func uncovered(existing, rules []rbacv1.PolicyRule) []rbacv1.PolicyRule {
+	// Covers splits each rule by verb and resource, which is slow, so identical rules are dropped first.
 	rules = slices.DeleteFunc(slices.Clone(rules), func(r rbacv1.PolicyRule) bool {
-		return slices.ContainsFunc(held, func(h rbacv1.PolicyRule) bool { return reflect.DeepEqual(h, r) })
+		return slices.ContainsFunc(existing, func(e rbacv1.PolicyRule) bool { return reflect.DeepEqual(e, r) })
 	})
-	_, uncovered := validation.Covers(held, rules)
-	return uncovered
+	_, missing := validation.Covers(existing, rules)
+	return missing
 }

@@ -22,7 +22,7 @@ const (
 	clusterAnnotation = "ownerfix.io/cluster"
 )
 
-// Name stands for an account and a permission in branches, files and roles. It is a DNS label, and
+// Name identifies an account and a permission in branches, files and roles. It is a DNS label, and
 // so cannot leave a directory. Pull requests are found by it, so it must never change.
 func Name(account v1alpha1.ServiceAccountReference, permission v1alpha1.Permission) string {
 	return grant.ObjectName(account.Name+"-"+permission.Target().Resource, account.String(), permission.String())
@@ -83,26 +83,26 @@ func (p *Planner) Namespaces() (namespaces []string) {
 }
 
 // Remove returns the change that takes this cluster's Roles in deleted namespaces out of ownerfix's files. A
-// namespace that the repository itself defines is left, since the next sync brings it back.
+// namespace that the repository itself defines is skipped, since the next sync brings it back.
 // A file keeps its first comment, so that no kustomization needs an edit and no directory vanishes.
 func (p *Planner) Remove(ctx context.Context, deleted []string) (*Change, error) {
 	now, err := p.current(ctx, p.own)
 	if err != nil {
 		return nil, err
 	}
-	doomed, changed := map[string][]objectID{}, edits{}
+	toRemove, changed := map[string][]objectID{}, edits{}
 	var namespaces []string
 	for _, o := range p.removable() {
 		if namespace := o.Metadata.Namespace; slices.Contains(deleted, namespace) && !now.created.Has(namespace) {
-			doomed[o.file] = append(doomed[o.file], o.id())
+			toRemove[o.file] = append(toRemove[o.file], o.id())
 		}
 	}
-	for _, file := range slices.Sorted(maps.Keys(doomed)) {
+	for _, file := range slices.Sorted(maps.Keys(toRemove)) {
 		content, err := p.read(file)
 		if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", file, err)
 		}
-		if kept, removed := withoutObjects(content, doomed[file]); len(removed) > 0 {
+		if kept, removed := withoutObjects(content, toRemove[file]); len(removed) > 0 {
 			changed[file], namespaces = kept, append(namespaces, removed...)
 		}
 	}

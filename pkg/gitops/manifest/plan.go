@@ -16,13 +16,13 @@ import (
 // maxPatches bounds the roles that one change tries, since each try builds all that the role reaches.
 const maxPatches = 8
 
-// Site says where a cluster stands in a repository. Its directories are as CleanDir returns them.
+// Site says which parts of a repository belong to a cluster. Its directories are as CleanDir returns them.
 type Site struct {
 	// Dir is for new files.
 	Dir string
 	// Root is what the cluster applies. Empty, it is the nearest kustomization at or above Dir.
 	Root string
-	// Cluster marks the objects that a change adds.
+	// Cluster is the cluster's name, for the annotation on the objects that a change adds.
 	Cluster string
 	// Repository is the last part of the repository's URL, without ".git".
 	Repository string
@@ -41,12 +41,12 @@ type Request struct {
 	OwnRoles map[types.NamespacedName][]string
 	// Dir is the clean path of the directory for new files. Only Index.Plan reads it.
 	Dir string
-	// Crowded counts the open pull requests that edit each file. Git merges insertions that are a line apart, so
-	// this change keeps as many items away from the end of the file's list.
-	Crowded map[string]int
+	// OpenEdits counts the open pull requests that edit each file. This change inserts its item that many items before
+	// the end of the file's list, since Git merges two insertions only if a line stands between them.
+	OpenEdits map[string]int
 }
 
-// Change is what a request makes of the repository.
+// Change is the edit to the repository that fulfils a request.
 type Change struct {
 	// Files holds the whole new content of each file that changes.
 	Files map[string][]byte
@@ -61,13 +61,14 @@ type Change struct {
 	// Removed lists the namespaces whose Roles a removal takes out.
 	Removed []string
 
-	// Left lists the scopes for which no change is good, and Obstacle says why.
-	Left     []string
-	Obstacle string
+	// Unresolved lists the scopes for which no change could be proved, and Obstacle says why.
+	Unresolved []string
+	Obstacle   string
 
 	// Built names what this cluster applies. It is "" where the repository does not say.
 	Built string
-	// NotBuilt says why only the outline of that was built, or is "".
+	// NotBuilt says why that could not be built whole, or is "". Only its outline was built then: ownerfix's own files,
+	// with the namespace, prefix and suffix that each kustomization sets.
 	NotBuilt string
 	// Reaches names the other kustomizations that the change goes into. ReachesUnbuilt are those of them of which
 	// only the outline was built.
@@ -94,8 +95,8 @@ func (x *Index) For(site Site) *Planner {
 	return p
 }
 
-// Held returns the request's scopes in which what this cluster applies gives the permission already.
-func (p *Planner) Held(ctx context.Context, request Request) ([]string, error) {
+// Present returns the request's scopes in which what this cluster applies gives the permission already.
+func (p *Planner) Present(ctx context.Context, request Request) ([]string, error) {
 	now, err := p.current(ctx, p.own)
 	if err != nil {
 		return nil, err
@@ -106,15 +107,17 @@ func (p *Planner) Held(ctx context.Context, request Request) ([]string, error) {
 	}), nil
 }
 
-// Plan returns the first change that the builds prove good: a rule in the account's own roles, and for the scopes
-// that those leave, a file of ownerfix's own.
+// Plan returns the first change that passes the proof. It tries a rule in the account's own roles, and then, for the
+// remaining scopes, a file of ownerfix's own.
 func (p *Planner) Plan(ctx context.Context, request Request) (*Change, error) {
-	held, err := p.Held(ctx, request)
+	present, err := p.Present(ctx, request)
 	if err != nil {
 		return nil, err
 	}
 	now := p.views[p.own]
-	d := &draft{Planner: p, request: request, change: &Change{Files: edits{}, Held: held, Left: request.lacking(now)}}
+	d := &draft{
+		Planner: p, request: request, change: &Change{Files: edits{}, Held: present, Unresolved: request.lacking(now)},
+	}
 	if !p.isPlain(p.own) {
 		d.change.Built = p.own.String()
 	}
@@ -123,16 +126,17 @@ func (p *Planner) Plan(ctx context.Context, request Request) (*Change, error) {
 	} else {
 		d.patchOwnRoles(ctx, now)
 	}
-	if len(d.change.Left) > 0 {
+	if len(d.change.Unresolved) > 0 {
 		if err := d.addFile(ctx); err != nil {
-			d.change.Obstacle = fmt.Sprintf("No change is good, because %.600v. Set spec.git.path to a directory that this "+
-				"cluster alone applies, and that is built without a namespace; spec.git.root names its kustomization.", err)
+			d.change.Obstacle = fmt.Sprintf("No safe change was found, because %.600v. Set spec.git.path to a "+
+				"directory that this cluster alone applies, and that is built without a namespace; "+
+				"spec.git.root names its kustomization.", err)
 		}
 	}
 	return d.change, ctx.Err()
 }
 
-// draft is a change in the making. Its Left are the scopes that it has yet to give.
+// draft is a change that is being planned. change.Unresolved lists the scopes that it has yet to give.
 type draft struct {
 	*Planner
 	request Request
@@ -142,30 +146,35 @@ type draft struct {
 }
 
 // accept makes the edits those of the change.
-func (d *draft) accept(changed edits, shown proof) {
-	d.change.Files, d.change.Left = changed, d.request.lacking(shown.own)
-	d.change.Reaches, d.change.ReachesUnbuilt = shown.others, shown.unbuilt
+func (d *draft) accept(changed edits, proved proof) {
+	d.change.Files, d.change.Unresolved = changed, d.request.lacking(proved.own)
+	d.change.Reaches, d.change.ReachesUnbuilt = proved.others, proved.unbuilt
 }
 
-// patchOwnRoles tries the roles that the cluster binds to the account alone, the likeliest home for the rule first.
+// patchOwnRoles tries the roles that the cluster binds to the account alone, the most relevant first.
 func (d *draft) patchOwnRoles(ctx context.Context, now *view) {
 	roles := slices.DeleteFunc(now.sortedRoles(), func(role *object) bool {
 		return len(d.request.ownScopes(role.id())) == 0 || role.nameInFile == "" || isOwnFile(role.file) ||
 			strings.Contains(role.Metadata.Name, "leader-elect")
 	})
 	resource := d.request.Permission.Target()
-	slices.SortStableFunc(roles, func(a, b *object) int { return relevance(b.Rules, resource) - relevance(a.Rules, resource) })
+	slices.SortStableFunc(roles, func(a, b *object) int {
+		return relevance(b.Rules, resource) - relevance(a.Rules, resource)
+	})
 
 	tries := 0
 	for _, role := range roles {
 		given := d.request.givenBy(now, role)
 		_, isClusterWide := given[""]
-		first := slices.IndexFunc(d.change.Left, func(scope string) bool { _, found := given[scope]; return found || isClusterWide })
+		first := slices.IndexFunc(d.change.Unresolved, func(scope string) bool {
+			_, isBound := given[scope]
+			return isBound || isClusterWide
+		})
 		if first < 0 || tries == maxPatches {
 			continue
 		}
-		rule, _ := d.request.ruleFor(role, d.change.Left[first])
-		// This much of the proof needs no build.
+		rule, _ := d.request.ruleFor(role, d.change.Unresolved[first])
+		// This part of the proof needs no build, so it comes first.
 		if d.request.checkRole(now, role, []rbacv1.PolicyRule{rule}) == nil {
 			tries++
 			d.tryPatch(ctx, role, rule)
@@ -173,22 +182,23 @@ func (d *draft) patchOwnRoles(ctx context.Context, now *view) {
 	}
 }
 
-// tryPatch keeps the rule if it is proved good, and arrives. An overlay may replace the role's rules.
+// tryPatch keeps the rule if it passes the proof, and shows in the build: an overlay may replace the role's rules.
 func (d *draft) tryPatch(ctx context.Context, role *object, rule rbacv1.PolicyRule) {
 	changed := edits(d.change.Files)
 	content, err := changed.over(d.read)(role.file)
 	if err == nil {
 		list := RuleList{Kind: role.Kind, Name: role.nameInFile, Namespace: role.Metadata.Namespace}
-		content, err = addRuleBefore(content, list, rule, d.request.Crowded[role.file])
+		content, err = addRuleBefore(content, list, rule, d.request.OpenEdits[role.file])
 	}
 	if err != nil {
 		return
 	}
 	changed, patched := changed.with(role.file, content), append(slices.Clone(d.patchedFiles), role.file)
-	shown, err := d.prove(ctx, d.request, changed, patched)
-	if err == nil && len(d.request.lacking(shown.own)) < len(d.change.Left) {
-		d.accept(changed, shown)
-		d.patchedFiles, d.change.Patched = patched, append(d.change.Patched, Patch{role.Kind, role.Metadata.Name, role.file})
+	proved, err := d.prove(ctx, d.request, changed, patched)
+	if err == nil && len(d.request.lacking(proved.own)) < len(d.change.Unresolved) {
+		d.accept(changed, proved)
+		d.patchedFiles = patched
+		d.change.Patched = append(d.change.Patched, Patch{role.Kind, role.Metadata.Name, role.file})
 	}
 }
 

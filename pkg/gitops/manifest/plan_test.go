@@ -67,16 +67,20 @@ func newRequest(own ownRoles, namespaces ...string) Request {
 }
 
 func role(kind, metadata string) string {
-	return fmt.Sprintf("apiVersion: rbac.authorization.k8s.io/v1\nkind: %s\nmetadata: {%s}\nrules:\n- apiGroups: [example.com]\n  resources: [widgets]\n  verbs: [get]\n", kind, metadata)
+	return fmt.Sprintf("apiVersion: rbac.authorization.k8s.io/v1\nkind: %s\nmetadata: {%s}\nrules:\n"+
+		"- apiGroups: [example.com]\n  resources: [widgets]\n  verbs: [get]\n", kind, metadata)
 }
 
 func binding(kind, namespace, roleKind, subjects string) string {
-	return fmt.Sprintf("---\napiVersion: rbac.authorization.k8s.io/v1\nkind: %s\nmetadata: {name: b, namespace: %q}\nroleRef: {kind: %s, name: manager}\nsubjects: [%s]\n", kind, namespace, roleKind, subjects)
+	return fmt.Sprintf("---\napiVersion: rbac.authorization.k8s.io/v1\nkind: %s\nmetadata: {name: b, namespace: %q}\n"+
+		"roleRef: {kind: %s, name: manager}\nsubjects: [%s]\n", kind, namespace, roleKind, subjects)
 }
 
 func TestPlanPatchesOnlyWhatIsSafeInPlainFiles(t *testing.T) {
-	const self, other = "{kind: ServiceAccount, name: operator, namespace: shop}", "{kind: ServiceAccount, name: operator, namespace: bank}"
-	inShop, bare, wide := role("Role", "name: manager, namespace: shop"), role("Role", "name: manager"), role("ClusterRole", "name: manager")
+	const self = "{kind: ServiceAccount, name: operator, namespace: shop}"
+	const other = "{kind: ServiceAccount, name: operator, namespace: bank}"
+	inShop, bare := role("Role", "name: manager, namespace: shop"), role("Role", "name: manager")
+	wide := role("ClusterRole", "name: manager")
 	bound := binding("RoleBinding", "shop", "Role", self)
 	own := ownRoles{{Namespace: "shop", Name: "manager"}: {"shop"}}
 	ownWide := func(scopes ...string) ownRoles { return ownRoles{{Name: "manager"}: scopes} }
@@ -88,30 +92,56 @@ func TestPlanPatchesOnlyWhatIsSafeInPlainFiles(t *testing.T) {
 		patched string
 		added   bool
 	}{
-		"own Role":                 {files{"a.yaml": inShop + bound}, shop, "a.yaml", false},
-		"own Role for one of two":  {files{"a.yml": inShop}, newRequest(own, "shop", "east"), "a.yml", true},
-		"in a List":                {files{"a.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(strings.TrimSpace(inShop), "\n", "\n  ") + "\n"}, shop, "a.yaml", false},
-		"beside an alert":          {files{"a.yaml": "summary: '{{ $labels.pod }}'\n---\n" + inShop}, shop, "a.yaml", false},
-		"this cluster's copy":      {files{"prod/a.yaml": inShop, "test/a.yaml": inShop}, shop, "prod/a.yaml", false},
-		"ClusterRole":              {files{"a.yaml": wide + binding("ClusterRoleBinding", "", "ClusterRole", self)}, newRequest(ownWide(""), ""), "a.yaml", false},
-		"ClusterRole where needed": {files{"a.yaml": wide}, newRequest(ownWide("east", "west"), "east", "west"), "a.yaml", false},
+		"own Role":                {files{"a.yaml": inShop + bound}, shop, "a.yaml", false},
+		"own Role for one of two": {files{"a.yml": inShop}, newRequest(own, "shop", "east"), "a.yml", true},
+		"in a List": {
+			files{"a.yaml": "kind: List\nitems:\n- " + strings.ReplaceAll(strings.TrimSpace(inShop), "\n", "\n  ") +
+				"\n"}, shop, "a.yaml", false,
+		},
+		"beside an alert": {
+			files{"a.yaml": "summary: '{{ $labels.pod }}'\n---\n" + inShop}, shop, "a.yaml", false,
+		},
+		"this cluster's copy": {files{"prod/a.yaml": inShop, "test/a.yaml": inShop}, shop, "prod/a.yaml", false},
+		"ClusterRole": {
+			files{"a.yaml": wide + binding("ClusterRoleBinding", "", "ClusterRole", self)},
+			newRequest(ownWide(""), ""), "a.yaml", false,
+		},
+		"ClusterRole where needed": {
+			files{"a.yaml": wide}, newRequest(ownWide("east", "west"), "east", "west"), "a.yaml", false,
+		},
 
-		"shared in the cluster":    {files{"a.yaml": inShop + bound}, newRequest(nil, "shop"), "", true},
-		"shared in the repository": {files{"a.yaml": inShop + bound, "b.yaml": binding("RoleBinding", "shop", "Role", other)}, shop, "", true},
-		"bound to a group":         {files{"a.yaml": inShop + binding("RoleBinding", "shop", "Role", self+", {kind: Group, name: devs}")}, shop, "", true},
-		"too wide":                 {files{"a.yaml": wide}, newRequest(ownWide(""), "shop"), "", true},
-		"wider in the repository":  {files{"a.yaml": wide + binding("RoleBinding", "west", "ClusterRole", self)}, newRequest(ownWide("east"), "east"), "", true},
-		"too narrow":               {files{"a.yaml": inShop}, newRequest(own, ""), "", true},
-		"aggregated":               {files{"a.yaml": role("ClusterRole", "name: manager, labels: {rbac.authorization.k8s.io/aggregate-to-edit: 'true'}")}, newRequest(ownWide(""), ""), "", true},
-		"aggregating":              {files{"a.yaml": wide + "aggregationRule: {clusterRoleSelectors: []}\n"}, newRequest(ownWide(""), ""), "", true},
-		"two copies":               {files{"east/a.yaml": inShop, "west/a.yaml": inShop}, shop, "", true},
-		"no namespace":             {files{"a.yaml": bare}, shop, "", true},
-		"in a chart":               {files{"c/Chart.yaml": "name: c", "c/templates/a.yaml": inShop}, shop, "", true},
-		"quoted template":          {files{"a.yaml": role("Role", "name: manager, namespace: shop, labels: {app: '{{ .Release.Name }}'}")}, shop, "", true},
-		"bare template":            {files{"a.yaml": inShop + "---\nname: {{ .Release.Name }}\n"}, shop, "", true},
-		"unparsable":               {files{"a.yaml": inShop + "---\n\tbroken: [\n"}, shop, "", true},
-		"encrypted":                {files{"a.yaml": inShop + "sops: {mac: x}\n"}, shop, "", true},
-		"anchored":                 {files{"a.yaml": strings.Replace(inShop, "rules:", "rules: &r", 1)}, shop, "", true},
+		"shared in the cluster": {files{"a.yaml": inShop + bound}, newRequest(nil, "shop"), "", true},
+		"shared in the repository": {
+			files{"a.yaml": inShop + bound, "b.yaml": binding("RoleBinding", "shop", "Role", other)}, shop, "", true,
+		},
+		"bound to a group": {
+			files{"a.yaml": inShop + binding("RoleBinding", "shop", "Role", self+", {kind: Group, name: devs}")},
+			shop, "", true,
+		},
+		"too wide": {files{"a.yaml": wide}, newRequest(ownWide(""), "shop"), "", true},
+		"wider in the repository": {
+			files{"a.yaml": wide + binding("RoleBinding", "west", "ClusterRole", self)},
+			newRequest(ownWide("east"), "east"), "", true,
+		},
+		"too narrow": {files{"a.yaml": inShop}, newRequest(own, ""), "", true},
+		"aggregated": {
+			files{"a.yaml": role("ClusterRole", "name: manager, labels: "+
+				"{rbac.authorization.k8s.io/aggregate-to-edit: 'true'}")}, newRequest(ownWide(""), ""), "", true,
+		},
+		"aggregating": {
+			files{"a.yaml": wide + "aggregationRule: {clusterRoleSelectors: []}\n"}, newRequest(ownWide(""), ""), "", true,
+		},
+		"two copies":   {files{"east/a.yaml": inShop, "west/a.yaml": inShop}, shop, "", true},
+		"no namespace": {files{"a.yaml": bare}, shop, "", true},
+		"in a chart":   {files{"c/Chart.yaml": "name: c", "c/templates/a.yaml": inShop}, shop, "", true},
+		"quoted template": {
+			files{"a.yaml": role("Role", "name: manager, namespace: shop, labels: {app: '{{ .Release.Name }}'}")},
+			shop, "", true,
+		},
+		"bare template": {files{"a.yaml": inShop + "---\nname: {{ .Release.Name }}\n"}, shop, "", true},
+		"unparsable":    {files{"a.yaml": inShop + "---\n\tbroken: [\n"}, shop, "", true},
+		"encrypted":     {files{"a.yaml": inShop + "sops: {mac: x}\n"}, shop, "", true},
+		"anchored":      {files{"a.yaml": strings.Replace(inShop, "rules:", "rules: &r", 1)}, shop, "", true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			change := test.files.merge(t, test.request)
@@ -130,7 +160,8 @@ func TestPlanPatchesOnlyWhatIsSafeInPlainFiles(t *testing.T) {
 func TestPlanPrefersTheRoleThatNamesTheOwner(t *testing.T) {
 	unrelated := strings.ReplaceAll(role("Role", "name: auth, namespace: shop"), "widgets", "gadgets")
 	change := files{"a.yaml": unrelated + "---\n" + role("Role", "name: manager, namespace: shop")}.
-		merge(t, newRequest(ownRoles{{Namespace: "shop", Name: "auth"}: {"shop"}, {Namespace: "shop", Name: "manager"}: {"shop"}}, "shop"))
+		merge(t, newRequest(
+			ownRoles{{Namespace: "shop", Name: "auth"}: {"shop"}, {Namespace: "shop", Name: "manager"}: {"shop"}}, "shop"))
 	assert.Equal(t, []Patch{{"Role", "manager", "a.yaml"}}, change.Patched)
 }
 
@@ -202,7 +233,8 @@ func TestPlanAddsOnlyTheNewNamesOfADelete(t *testing.T) {
 
 func TestPlanRefusesAWrongOrDestructiveChange(t *testing.T) {
 	request := newRequest(nil, "east")
-	_, err := files{"prod/rbac/kustomization.yaml": "resources: []", "prod/kustomization.yaml": "namespace: west\nresources: [rbac]"}.plan(t, request)
+	_, err := files{"prod/rbac/kustomization.yaml": "resources: []",
+		"prod/kustomization.yaml": "namespace: west\nresources: [rbac]"}.plan(t, request)
 	assert.ErrorContains(t, err, "into the namespace west")
 	_, err = files{request.file(): "name: {{ .Name }}"}.plan(t, request)
 	assert.ErrorContains(t, err, "it is a template")

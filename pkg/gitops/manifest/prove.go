@@ -13,7 +13,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/grant"
 )
 
-// proof is what the builds with a change have shown.
+// proof is what the builds with a change have proved.
 type proof struct {
 	// own is what this cluster then applies.
 	own *view
@@ -22,7 +22,8 @@ type proof struct {
 }
 
 // prove builds every target that the edits reach, and returns an error unless the account gains nothing but what
-// the request asks for, and nothing else differs. An edit to a patched file needs each of those built whole.
+// the request asks for, and nothing else differs. A target that a patched file goes into must be built whole:
+// its outline is not enough.
 func (p *Planner) prove(ctx context.Context, request Request, changed edits, patched []string) (proof, error) {
 	var found proof
 	needWhole := p.reached(patched)
@@ -53,16 +54,17 @@ func (p *Planner) prove(ctx context.Context, request Request, changed edits, pat
 
 // compare returns an error for any difference between two builds that the request does not ask for.
 func (r Request) compare(before, after *view) error {
-	if before.rest != after.rest {
+	if before.otherObjects != after.otherObjects {
 		return errors.New("objects other than roles and bindings would change")
 	}
-	kept := map[[32]byte]bool{}
+	remains := map[[32]byte]bool{}
 	for _, o := range slices.Concat(after.bindings, slices.Collect(maps.Values(after.roles))) {
-		kept[o.fingerprint] = true
+		remains[o.fingerprint] = true
 	}
 	existed := map[[32]byte]bool{}
 	for _, o := range slices.Concat(before.bindings, before.sortedRoles()) {
-		if existed[o.fingerprint] = true; !kept[o.fingerprint] {
+		existed[o.fingerprint] = true
+		if !remains[o.fingerprint] {
 			return fmt.Errorf("%s would change", o.id())
 		}
 	}
@@ -83,10 +85,10 @@ func (r Request) compare(before, after *view) error {
 		if old := before.roles[role.id()]; old != nil {
 			had = policyRules(old.Rules)
 		}
-		if len(beyond(policyRules(role.Rules), had)) > 0 {
+		if len(uncovered(policyRules(role.Rules), had)) > 0 {
 			return fmt.Errorf("%s would lose a rule", role.id())
 		}
-		if gained := beyond(had, policyRules(role.Rules)); len(gained) > 0 {
+		if gained := uncovered(had, policyRules(role.Rules)); len(gained) > 0 {
 			if err := r.checkRole(after, role, gained); err != nil {
 				return err
 			}
@@ -112,6 +114,7 @@ func (r Request) checkRole(v *view, role *object, gained []rbacv1.PolicyRule) er
 	return nil
 }
 
+// checkBinding returns an error unless the binding gives the rules to the account alone, and they were asked for there.
 func (r Request) checkBinding(binding *object, gained []rbacv1.PolicyRule) error {
 	scope := binding.Metadata.Namespace
 	if binding.isNamespaced() && scope == "" {
@@ -126,7 +129,7 @@ func (r Request) checkBinding(binding *object, gained []rbacv1.PolicyRule) error
 	if len(asked) == 0 && scope != "" {
 		return fmt.Errorf("the permission would go into the namespace %s, which would make this a wrong grant", scope)
 	}
-	if len(beyond(asked, gained)) > 0 {
+	if len(uncovered(asked, gained)) > 0 {
 		return fmt.Errorf("%s would give more than the permission", binding.id())
 	}
 	if slices.ContainsFunc(binding.Subjects, func(s subject) bool { return !s.is(r.Account, scope) }) {
@@ -162,8 +165,9 @@ func (r Request) givenBy(v *view, role *object) map[string][]rbacv1.PolicyRule {
 	for _, binding := range r.bindingsOf(v, role.id()) {
 		scope := binding.Metadata.Namespace
 		isAccount := func(s subject) bool { return s.is(r.Account, scope) }
+		hasKnownScope := binding.isNamespaced() == (scope != "")
 		// The cluster overwrites the rules of a role that aggregates others.
-		if binding.isNamespaced() == (scope != "") && role.AggregationRule == nil && slices.ContainsFunc(binding.Subjects, isAccount) {
+		if hasKnownScope && role.AggregationRule == nil && slices.ContainsFunc(binding.Subjects, isAccount) {
 			given[scope] = policyRules(role.Rules)
 		}
 	}
@@ -172,14 +176,14 @@ func (r Request) givenBy(v *view, role *object) map[string][]rbacv1.PolicyRule {
 
 // lacking returns, in order, the request's scopes in which a build does not give the account the permission.
 func (r Request) lacking(v *view) []string {
-	held := map[string][]rbacv1.PolicyRule{}
+	given := map[string][]rbacv1.PolicyRule{}
 	for _, role := range v.roles {
 		for scope, rules := range r.givenBy(v, role) {
-			held[scope] = append(held[scope], rules...)
+			given[scope] = append(given[scope], rules...)
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Scopes)), func(scope string) bool {
-		return len(beyond(slices.Concat(held[scope], held[""]), []rbacv1.PolicyRule{r.rule(r.Scopes[scope])})) == 0
+		return len(uncovered(slices.Concat(given[scope], given[""]), []rbacv1.PolicyRule{r.rule(r.Scopes[scope])})) == 0
 	})
 }
 
@@ -196,7 +200,7 @@ func (r Request) rule(names []string) rbacv1.PolicyRule {
 
 // ruleFor returns the rule that a role lacks in a scope. For a delete it has only the names that are new to the role.
 func (r Request) ruleFor(role *object, scope string) (_ rbacv1.PolicyRule, isLacking bool) {
-	missing := beyond(policyRules(role.Rules), []rbacv1.PolicyRule{r.rule(r.Scopes[scope])})
+	missing := uncovered(policyRules(role.Rules), []rbacv1.PolicyRule{r.rule(r.Scopes[scope])})
 	var names []string
 	for _, part := range missing {
 		names = append(names, part.ResourceNames...)

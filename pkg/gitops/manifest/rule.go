@@ -25,12 +25,12 @@ type RuleList struct {
 }
 
 // AddRule returns a YAML file with one more rule, in the style of its neighbours. It only inserts: every byte of the
-// file stays. It refuses a template, an encrypted file, and a list that an alias shares with another object.
+// file stays. It fails for a template, an encrypted file, and a list that an alias shares with another object.
 func AddRule(content []byte, to RuleList, added rbacv1.PolicyRule) ([]byte, error) {
 	return addRuleBefore(content, to, added, 0)
 }
 
-// addRuleBefore is AddRule with so many of the list's rules after the new one.
+// addRuleBefore is AddRule with the given number of existing rules after the new one.
 func addRuleBefore(content []byte, to RuleList, added rbacv1.PolicyRule, following int) ([]byte, error) {
 	var item yaml.Node
 	at, err := locate(content, to)
@@ -93,7 +93,7 @@ func entryOf(csv *yaml.Node, list RuleList) (permissions string, entry int) {
 		func(entry *yaml.Node) bool { return scalar(entry, "serviceAccountName") == list.Account })
 }
 
-// checkPlain refuses a document that another tool must turn into YAML first.
+// checkPlain returns an error for a document that another tool must turn into YAML first.
 func checkPlain(document *yaml.Node) error {
 	if sops, _ := field(document, "sops"); sops != nil {
 		return errors.New("it is encrypted")
@@ -106,8 +106,8 @@ func checkPlain(document *yaml.Node) error {
 	return nil
 }
 
-// isTemplate finds the {{ actions }} that happen to be YAML: bare, one is a mapping with a mapping for
-// its key. Quoted, it counts only in RBAC, since alerts and ConfigMaps hold such text of their own.
+// isTemplate finds the {{ actions }} that happen to be valid YAML. Unquoted, one parses as a mapping whose key is a
+// mapping. Quoted, it counts only in RBAC, since alerts and ConfigMaps hold such text of their own.
 func isTemplate(node *yaml.Node, inRBAC bool) bool {
 	bare := node.Kind == yaml.MappingNode && len(node.Content) > 0 && node.Content[0].Kind == yaml.MappingNode
 	return bare || (inRBAC && strings.Contains(node.Value, "{{")) ||

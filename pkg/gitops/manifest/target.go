@@ -50,7 +50,7 @@ func (p *Planner) findOwnTarget() target {
 }
 
 // reached returns the targets that are built from any of the files. A kustomization that another one includes is no
-// target unless an applier names it: its objects are incomplete, and are judged where they end up.
+// target unless an applier names it: its objects are incomplete, and are checked in the one that includes it.
 func (p *Planner) reached(files []string) (targets []target) {
 	var queue []string
 	for _, file := range files {
@@ -73,7 +73,8 @@ func (p *Planner) reached(files []string) (targets []target) {
 				targets, isApplied = append(targets, target{a.dir, a}), true
 			}
 		}
-		if k := p.kustomizations[name]; k != nil && k.Kind != types.ComponentKind && len(p.listers[name]) == 0 && !isApplied {
+		k := p.kustomizations[name]
+		if k != nil && k.Kind != types.ComponentKind && len(p.listers[name]) == 0 && !isApplied {
 			targets = append(targets, target{dir: name})
 		}
 	}

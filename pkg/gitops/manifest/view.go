@@ -18,8 +18,8 @@ import (
 type view struct {
 	roles    map[objectID]*object
 	bindings []*object
-	// rest stands for all other objects, in any order.
-	rest [sha256.Size]byte
+	// otherObjects is a digest of all other objects, whatever their order.
+	otherObjects [sha256.Size]byte
 	// used are the namespaces of the objects that are not ownerfix's, and created those that the target defines.
 	used, created sets.Set[string]
 	// unbuilt says why the view is only an outline. It is nil for a whole build.
@@ -35,7 +35,7 @@ func viewOf(resources []kustomize.Resource, defaultNamespace string) (*view, err
 	for _, r := range resources {
 		if !isRBAC(r.APIVersion) {
 			sum := sha256.Sum256(r.JSON)
-			subtle.XORBytes(v.rest[:], v.rest[:], sum[:])
+			subtle.XORBytes(v.otherObjects[:], v.otherObjects[:], sum[:])
 			v.used.Insert(cmp.Or(r.Namespace, defaultNamespace))
 			if r.Kind == "Namespace" {
 				v.used.Insert(r.Name)

@@ -23,13 +23,15 @@ type Commit struct {
 	pack []byte
 }
 
-// Commit returns a child of the snapshot's commit in which the files have the given content.
+// Commit returns a commit on top of the snapshot's, in which the files have the given content.
 func (s *Snapshot) Commit(files map[string][]byte, author object.Signature, message string) (*Commit, error) {
 	return s.SignedCommit(files, author, message, nil)
 }
 
 // SignedCommit is Commit with a signature, unless sign is nil.
-func (s *Snapshot) SignedCommit(files map[string][]byte, author object.Signature, message string, sign Signer) (*Commit, error) {
+func (s *Snapshot) SignedCommit(
+	files map[string][]byte, author object.Signature, message string, sign Signer,
+) (*Commit, error) {
 	for name := range files {
 		if !fs.ValidPath(name) {
 			return nil, fmt.Errorf("%q is no path in a repository", name)
@@ -112,7 +114,8 @@ func (b builder) tree(dir string, hash plumbing.Hash, files map[string][]byte) (
 	}
 	for name, files := range below {
 		if entry, exists := entries[name]; exists && entry.Mode != filemode.Dir {
-			return plumbing.ZeroHash, fmt.Errorf("%s is a file, a link or a submodule, not a directory", path.Join(dir, name))
+			return plumbing.ZeroHash,
+				fmt.Errorf("%s is a file, a link or a submodule, not a directory", path.Join(dir, name))
 		}
 		subtree, err := b.tree(path.Join(dir, name), entries[name].Hash, files)
 		if err != nil {

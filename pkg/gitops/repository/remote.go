@@ -72,14 +72,15 @@ func (r *Remote) advertise(ctx context.Context) (transport.UploadPackSession, *p
 		return nil, nil, err
 	}
 	advertised, err := session.AdvertisedReferencesContext(ctx)
-	// go-git stumbles over the first hash, on the line that also has the server's capabilities.
-	if line, ok := errors.AsType[*packp.ErrUnexpectedData](err); ok && bytes.Contains(line.Data, []byte("object-format=sha256")) {
+	// go-git fails to parse the first hash. Its error quotes that line, which also has the server's capabilities.
+	line, ok := errors.AsType[*packp.ErrUnexpectedData](err)
+	if ok && bytes.Contains(line.Data, []byte("object-format=sha256")) {
 		err = ErrSHA256
 	}
 	return session, advertised, err
 }
 
-// CheckPush begins a push and sends nothing, which a server refuses to a login that can only read.
+// CheckPush begins a push and sends nothing, which fails for a login that can only read.
 func (r *Remote) CheckPush(ctx context.Context) error {
 	_, _, err := r.advertisePush(ctx)
 	return err
@@ -94,7 +95,7 @@ func (r *Remote) advertisePush(ctx context.Context) (transport.ReceivePackSessio
 	return session, advertised, err
 }
 
-// wanted is a commit, either with so many generations of history or with all that another commit lacks.
+// wanted is what to fetch: a commit with depth generations of history, or if depth is 0, with all that have lacks.
 type wanted struct {
 	commit, have plumbing.Hash
 	depth        int
@@ -128,7 +129,7 @@ func (r *Remote) fetch(ctx context.Context, want wanted, read func(io.Reader) er
 	}
 }
 
-// Commit returns a commit without its files. It hangs up as soon as it has it, and servers send it first.
+// Commit returns a commit without its files. Servers send the commit first, so it drops the connection after that.
 func (r *Remote) Commit(ctx context.Context, hash plumbing.Hash) (*object.Commit, error) {
 	commit := &object.Commit{}
 	err := r.fetch(ctx, wanted{commit: hash, depth: 1}, func(pack io.Reader) error {
@@ -169,7 +170,7 @@ func (r *Remote) Delete(ctx context.Context, branch string, old plumbing.Hash) e
 	return r.update(ctx, &packp.Command{Name: plumbing.NewBranchReferenceName(branch), Old: old}, nil)
 }
 
-// update leaves the last word on command.Old to the server, so that no push can overwrite another.
+// update has the server check command.Old too, so that no push can overwrite another.
 func (r *Remote) update(ctx context.Context, command *packp.Command, pack io.ReadCloser) (err error) {
 	defer func() {
 		if err != nil {
@@ -185,7 +186,7 @@ func (r *Remote) update(ctx context.Context, command *packp.Command, pack io.Rea
 	}
 	request := packp.NewReferenceUpdateRequestFromCapabilities(advertised.Capabilities)
 	request.Commands, request.Packfile = []*packp.Command{command}, pack
-	// A hook gives its reason for a refusal on the side band.
+	// A hook that declines the push gives its reason on the side band.
 	var remarks bytes.Buffer
 	if advertised.Capabilities.Supports(capability.Sideband64k) {
 		request.Progress = &remarks

@@ -2,7 +2,6 @@ package repository
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -69,7 +68,8 @@ func (s served) commit(pairs ...string) plumbing.Hash {
 	s.t.Helper()
 	for i := 0; i < len(pairs); i += 2 {
 		file := filepath.Join(s.dir, pairs[i])
-		require.NoError(s.t, errors.Join(os.MkdirAll(filepath.Dir(file), 0o755), os.WriteFile(file, []byte(pairs[i+1]), 0o644)))
+		require.NoError(s.t, os.MkdirAll(filepath.Dir(file), 0o755))
+		require.NoError(s.t, os.WriteFile(file, []byte(pairs[i+1]), 0o644))
 	}
 	s.git("", "add", "--all")
 	s.git("", "commit", "--allow-empty", "--message=Edit")
@@ -115,7 +115,9 @@ func TestSnapshotReadsOnlyRegularFiles(t *testing.T) {
 	content, err := snapshot.Read("a/b.yaml")
 	require.NoError(t, err)
 	assert.Equal(t, "text", string(content))
-	for name, want := range map[string]error{"a": fs.ErrNotExist, "gone": fs.ErrNotExist, "large": ErrUnreadable, "link": ErrUnreadable} {
+	for name, want := range map[string]error{
+		"a": fs.ErrNotExist, "gone": fs.ErrNotExist, "large": ErrUnreadable, "link": ErrUnreadable,
+	} {
 		_, err := snapshot.Read(name)
 		assert.ErrorIs(t, err, want, name)
 	}
@@ -175,17 +177,19 @@ func TestWorkSeesThroughUpdatesFromTheBase(t *testing.T) {
 		// commands are run on the branch.
 		commands []string
 		// start is what the base has put at the start of the file.
-		start   string
-		tangled bool
+		start        string
+		notOneCommit bool
 	}{
 		"behind":            {},
 		"merged into":       {commands: []string{"merge --no-edit main"}, start: "0\n"},
 		"merged into twice": {commands: []string{"merge --no-edit main~", "merge --no-edit main"}, start: "0\n"},
 		"rebased":           {commands: []string{"rebase main"}, start: "0\n"},
-		"a second commit":   {commands: []string{"commit --allow-empty --message=Mine", "merge --no-edit main"}, tangled: true},
-		"another branch":    {commands: []string{"merge --no-edit other"}, tangled: true},
-		"on another branch": {commands: []string{"rebase other"}, tangled: true},
-		"a deleted file":    {commands: []string{"rm kept", "commit --amend --no-edit"}, tangled: true},
+		"a second commit": {
+			commands: []string{"commit --allow-empty --message=Mine", "merge --no-edit main"}, notOneCommit: true,
+		},
+		"another branch":    {commands: []string{"merge --no-edit other"}, notOneCommit: true},
+		"on another branch": {commands: []string{"rebase other"}, notOneCommit: true},
+		"a deleted file":    {commands: []string{"rm kept", "commit --amend --no-edit"}, notOneCommit: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := serve(t)
@@ -202,8 +206,8 @@ func TestWorkSeesThroughUpdatesFromTheBase(t *testing.T) {
 			}
 
 			work, err := s.Work(t.Context(), s.hash("fix"), base)
-			if test.tangled {
-				assert.ErrorIs(t, err, ErrTangled)
+			if test.notOneCommit {
+				assert.ErrorIs(t, err, ErrNotOneCommit)
 				return
 			}
 			require.NoError(t, err)

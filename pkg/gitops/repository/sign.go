@@ -16,7 +16,8 @@ import (
 // Signer returns the armoured signature of a commit.
 type Signer func(commit io.Reader) ([]byte, error)
 
-// NewSigner reads an SSH key, or an armoured OpenPGP key. Its errors complete "The key …", and never quote it.
+// NewSigner reads an SSH key, or an armoured OpenPGP key. Its errors finish the sentence "The key …", and never
+// quote the key.
 func NewSigner(key, passphrase string) (Signer, error) {
 	if strings.Contains(key, "-----BEGIN PGP ") {
 		return newOpenPGPSigner(key, passphrase)

@@ -26,7 +26,7 @@ const (
 	MaxFile = 2 << 20
 	// maxObject bounds any file, since go-git holds each one whole while it indexes a download.
 	maxObject = 64 << 20
-	// maxEntries bounds the files and directories. A few trees that name one another twice can stand for billions.
+	// maxEntries bounds the files and directories. A few nested trees that each list the next twice expand to billions.
 	maxEntries = 200_000
 	maxPath    = 4096
 )

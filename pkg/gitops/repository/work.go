@@ -14,9 +14,9 @@ import (
 // maxWork bounds the files that Work holds in memory.
 const maxWork = 16 << 20
 
-// ErrTangled means that a branch has more than one commit of its own, merges something other than its base, or
-// changes what Snapshot.Commit cannot.
-var ErrTangled = errors.New("the branch is more than one commit on its base")
+// ErrNotOneCommit means that a branch has more than one commit of its own, merges something other than its base, or
+// makes a change that Snapshot.Commit cannot make, such as deleting a file.
+var ErrNotOneCommit = errors.New("the branch is more than one commit on its base")
 
 // Work is the one commit that a branch adds to its base, and what merging the branch would change.
 type Work struct {
@@ -26,7 +26,7 @@ type Work struct {
 	Before, After map[string][]byte
 }
 
-// Work sees through merges of the base into a branch, and through rebases.
+// Work returns a branch's own commit, even after the base has been merged into the branch, or the branch rebased.
 func (r *Remote) Work(ctx context.Context, tip, base plumbing.Hash) (*Work, error) {
 	if tip == base {
 		return &Work{}, nil
@@ -57,9 +57,10 @@ func (r *Remote) Work(ctx context.Context, tip, base plumbing.Hash) (*Work, erro
 			work.Before[name], err = before.Read(name)
 		}
 		size += len(work.Before[name]) + len(work.After[name])
-		isOtherKind := errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrUnreadable) || (existed && old.Mode != after.files[name].Mode)
+		isOtherKind := errors.Is(err, fs.ErrNotExist) || errors.Is(err, ErrUnreadable) ||
+			(existed && old.Mode != after.files[name].Mode)
 		if isOtherKind || size > maxWork {
-			return nil, ErrTangled
+			return nil, ErrNotOneCommit
 		} else if err != nil {
 			return nil, fmt.Errorf("reading %s: %w", name, err)
 		}
@@ -69,13 +70,18 @@ func (r *Remote) Work(ctx context.Context, tip, base plumbing.Hash) (*Work, erro
 
 // ownCommit returns a branch's commit, and the parent of its tip that is on the base. It asks the server for what the
 // base lacks, so a commit that is missing from the answer is on the base.
-func (r *Remote) ownCommit(ctx context.Context, tip, base plumbing.Hash) (own *object.Commit, onBase plumbing.Hash, err error) {
+func (r *Remote) ownCommit(
+	ctx context.Context, tip, base plumbing.Hash,
+) (own *object.Commit, onBase plumbing.Hash, err error) {
 	sent, err := r.download(ctx, wanted{commit: tip, have: base})
 	if err != nil {
 		return nil, onBase, err
 	}
 	defer sent.Close()
-	isOnBase := func(hash plumbing.Hash) bool { _, err := sent.pack.FindOffset(hash); return err != nil }
+	isOnBase := func(hash plumbing.Hash) bool {
+		_, err := sent.pack.FindOffset(hash)
+		return err != nil
+	}
 	for hash := tip; !isOnBase(hash); {
 		commit := &object.Commit{}
 		if err := sent.decode(hash, commit); err != nil {
@@ -83,7 +89,7 @@ func (r *Remote) ownCommit(ctx context.Context, tip, base plumbing.Hash) (own *o
 		}
 		parents := commit.ParentHashes
 		if len(parents) == 0 || len(parents) > 2 || !isOnBase(parents[len(parents)-1]) {
-			return nil, onBase, ErrTangled
+			return nil, onBase, ErrNotOneCommit
 		}
 		if hash == tip {
 			onBase = parents[len(parents)-1]
@@ -94,7 +100,7 @@ func (r *Remote) ownCommit(ctx context.Context, tip, base plumbing.Hash) (own *o
 		hash = parents[0]
 	}
 	if !isOnBase(tip) {
-		return nil, onBase, ErrTangled
+		return nil, onBase, ErrNotOneCommit
 	}
 	return nil, onBase, nil
 }

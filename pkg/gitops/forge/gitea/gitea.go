@@ -30,7 +30,8 @@ func New(address forge.Address, credentials forge.Credentials, client *http.Clie
 	api, err := gitea.NewClient(server.String(),
 		gitea.SetToken(credentials.Token), gitea.SetHTTPClient(client), gitea.SetGiteaVersion(""))
 	return &Client{
-		api: api, http: client, server: server, owner: address.Path[owner], name: address.Path[owner+1], token: credentials.Token,
+		api: api, http: client, server: server, owner: address.Path[owner], name: address.Path[owner+1],
+		token: credentials.Token,
 	}, err
 }
 
@@ -73,7 +74,9 @@ func (c *Client) list(ctx context.Context, state gitea.StateType) iter.Seq2[forg
 		c.api.SetContext(ctx)
 		for page := 1; page != 0; {
 			pulls, response, err := c.api.ListRepoPullRequests(c.owner, c.name,
-				gitea.ListPullRequestsOptions{State: state, ListOptions: gitea.ListOptions{Page: page, PageSize: forge.PageSize}})
+				gitea.ListPullRequestsOptions{
+					State: state, ListOptions: gitea.ListOptions{Page: page, PageSize: forge.PageSize},
+				})
 			if err != nil {
 				yield(forge.PullRequest{}, err)
 				return
@@ -91,7 +94,8 @@ func (c *Client) list(ctx context.Context, state gitea.StateType) iter.Seq2[forg
 // Create implements gitops.Forge.
 func (c *Client) Create(ctx context.Context, pr forge.PullRequest) (forge.PullRequest, error) {
 	c.api.SetContext(ctx)
-	pull, _, err := c.api.CreatePullRequest(c.owner, c.name, gitea.CreatePullRequestOption{Title: pr.Title, Body: pr.Body, Head: pr.Branch, Base: pr.Base})
+	pull, _, err := c.api.CreatePullRequest(c.owner, c.name,
+		gitea.CreatePullRequestOption{Title: pr.Title, Body: pr.Body, Head: pr.Branch, Base: pr.Base})
 	if err != nil {
 		return forge.PullRequest{}, err
 	}

@@ -12,7 +12,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/gitops/forge"
 )
 
-// Review returns what has been made of an open pull request.
+// Review reports whether an open pull request is approved or in conflict.
 func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error) {
 	c.api.SetContext(ctx)
 	pull, _, err := c.api.GetPullRequest(c.owner, c.name, number)
@@ -26,9 +26,8 @@ func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error)
 		return forge.Review{}, err
 	}
 	// Gitea dismisses a person's earlier review when they give another.
-	review := forge.Review{Conflicts: !pull.Mergeable, Approved: slices.ContainsFunc(reviews, func(r *gitea.PullReview) bool {
-		return r.State == gitea.ReviewStateApproved && !r.Dismissed
-	})}
+	approves := func(r *gitea.PullReview) bool { return r.State == gitea.ReviewStateApproved && !r.Dismissed }
+	review := forge.Review{Conflicts: !pull.Mergeable, Approved: slices.ContainsFunc(reviews, approves)}
 	if !review.Approved {
 		review.Approved, err = c.mergesByItself(ctx, number)
 	}

@@ -24,10 +24,11 @@ type Client struct {
 // New returns a client that signs in with the App's keys if there are any, and else with the token.
 func New(address forge.Address, credentials forge.Credentials, client *http.Client) (*Client, error) {
 	if len(address.Path) != 2 {
-		return nil, forge.Fail(v1alpha1.ReasonInvalidURL, "For GitHub, spec.git.url must be like https://host/owner/repository.")
+		return nil, forge.Fail(v1alpha1.ReasonInvalidURL,
+			"For GitHub, spec.git.url must be like https://host/owner/repository.")
 	}
 	c, base := &Client{owner: address.Path[0], name: address.Path[1]}, apiURL(address)
-	// The caller makes the pauses, for Git's requests too.
+	// The caller backs off, for Git's requests too.
 	options := []github.ClientOptionsFunc{github.WithURLs(&base, nil), github.WithDisableRateLimitCheck()}
 	if credentials.IsApp() {
 		app, err := newApp(credentials, client.Transport, base)
@@ -48,7 +49,8 @@ func New(address forge.Address, credentials forge.Credentials, client *http.Clie
 // apiURL knows that GitHub's own hosts, those with data residency too, serve the API under another name.
 func apiURL(address forge.Address) string {
 	server := address.Server
-	if host := strings.TrimPrefix(strings.ToLower(server.Host), "www."); host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
+	host := strings.TrimPrefix(strings.ToLower(server.Host), "www.")
+	if host == "github.com" || strings.HasSuffix(host, ".ghe.com") {
 		return "https://api." + host + "/"
 	}
 	return server.String() + "/api/v3/"
@@ -95,7 +97,9 @@ func (c *Client) ListOpen(ctx context.Context) (open []forge.PullRequest, err er
 func (c *Client) Latest(ctx context.Context, branches ...string) (map[string]forge.PullRequest, error) {
 	latest := map[string]forge.PullRequest{}
 	for _, branch := range branches {
-		options := &github.PullRequestListOptions{State: "all", Head: c.owner + ":" + branch, Sort: "created", Direction: "desc"}
+		options := &github.PullRequestListOptions{
+			State: "all", Head: c.owner + ":" + branch, Sort: "created", Direction: "desc",
+		}
 		for pull, err := range c.api.PullRequests.ListIter(ctx, c.owner, c.name, options) {
 			if err != nil {
 				return nil, err
@@ -136,7 +140,7 @@ func (c *Client) Comment(ctx context.Context, number int64, text string) error {
 	return err
 }
 
-// Review returns what has been made of an open pull request.
+// Review reports whether an open pull request is approved or in conflict.
 func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error) {
 	pull, _, err := c.api.PullRequests.Get(ctx, c.owner, c.name, int(number))
 	if err != nil {
@@ -144,7 +148,7 @@ func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error)
 	}
 	// Mergeable is null while GitHub works it out.
 	review := forge.Review{Approved: pull.AutoMerge != nil, Conflicts: pull.Mergeable != nil && !*pull.Mergeable}
-	// Reviews come oldest first, and a comment leaves a person's earlier verdict standing.
+	// Reviews come oldest first, and a comment leaves a person's earlier review standing.
 	approves, options := map[int64]bool{}, &github.ListOptions{PerPage: forge.PageSize}
 	for given, err := range c.api.PullRequests.ListReviewsIter(ctx, c.owner, c.name, int(number), options) {
 		if err != nil {
@@ -172,7 +176,8 @@ func isFromFork(pull *github.PullRequest) bool {
 
 func convert(pull *github.PullRequest) forge.PullRequest {
 	pr := forge.PullRequest{
-		Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL(), Branch: pull.GetHead().GetRef(), Base: pull.GetBase().GetRef(),
+		Number: int64(pull.GetNumber()), URL: pull.GetHTMLURL(),
+		Branch: pull.GetHead().GetRef(), Base: pull.GetBase().GetRef(),
 		Title: pull.GetTitle(), Body: pull.GetBody(), State: forge.Open, ClosedAt: pull.GetClosedAt().Time,
 	}
 	switch {

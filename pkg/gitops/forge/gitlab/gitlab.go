@@ -23,9 +23,11 @@ type Client struct {
 
 // New returns a client for a project at any depth of subgroups.
 func New(address forge.Address, credentials forge.Credentials, client *http.Client) (*Client, error) {
-	// The caller makes the retries and the pauses, for Git's requests too.
-	api, err := gitlab.NewClient(credentials.Token, gitlab.WithBaseURL(address.Server.String()+"/api/v4"), gitlab.WithHTTPClient(client),
-		gitlab.WithoutRetries(), gitlab.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)), gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
+	// The caller retries and backs off, for Git's requests too.
+	api, err := gitlab.NewClient(credentials.Token,
+		gitlab.WithBaseURL(address.Server.String()+"/api/v4"), gitlab.WithHTTPClient(client),
+		gitlab.WithoutRetries(), gitlab.WithCustomLimiter(rate.NewLimiter(rate.Inf, 0)),
+		gitlab.WithURLWarningLogger(slog.New(slog.DiscardHandler)))
 	return &Client{api: api, project: strings.Join(address.Path, "/"), token: credentials.Token}, err
 }
 
@@ -51,7 +53,10 @@ func (c *Client) ListOpen(ctx context.Context) (open []forge.PullRequest, err er
 func (c *Client) Latest(ctx context.Context, branches ...string) (map[string]forge.PullRequest, error) {
 	latest := map[string]forge.PullRequest{}
 	for _, branch := range branches {
-		for request, err := range c.list(ctx, gitlab.ListProjectMergeRequestsOptions{SourceBranch: &branch, OrderBy: new("created_at"), Sort: new("desc")}) {
+		newestFirst := gitlab.ListProjectMergeRequestsOptions{
+			SourceBranch: &branch, OrderBy: new("created_at"), Sort: new("desc"),
+		}
+		for request, err := range c.list(ctx, newestFirst) {
 			if err != nil {
 				return nil, err
 			}
@@ -64,7 +69,9 @@ func (c *Client) Latest(ctx context.Context, branches ...string) (map[string]for
 	return latest, nil
 }
 
-func (c *Client) list(ctx context.Context, options gitlab.ListProjectMergeRequestsOptions) iter.Seq2[*gitlab.BasicMergeRequest, error] {
+func (c *Client) list(
+	ctx context.Context, options gitlab.ListProjectMergeRequestsOptions,
+) iter.Seq2[*gitlab.BasicMergeRequest, error] {
 	options.PerPage = forge.PageSize
 	return gitlab.Scan2(func(page gitlab.PaginationOptionFunc) ([]*gitlab.BasicMergeRequest, *gitlab.Response, error) {
 		return c.api.MergeRequests.ListProjectMergeRequests(c.project, &options, page, gitlab.WithContext(ctx))
@@ -74,7 +81,8 @@ func (c *Client) list(ctx context.Context, options gitlab.ListProjectMergeReques
 // Create implements gitops.Forge.
 func (c *Client) Create(ctx context.Context, pr forge.PullRequest) (forge.PullRequest, error) {
 	request, _, err := c.api.MergeRequests.CreateMergeRequest(c.project, &gitlab.CreateMergeRequestOptions{
-		Title: &pr.Title, Description: &pr.Body, SourceBranch: &pr.Branch, TargetBranch: &pr.Base, RemoveSourceBranch: new(true),
+		Title: &pr.Title, Description: &pr.Body, SourceBranch: &pr.Branch, TargetBranch: &pr.Base,
+		RemoveSourceBranch: new(true),
 	}, gitlab.WithContext(ctx))
 	if err != nil {
 		return forge.PullRequest{}, err
@@ -94,11 +102,12 @@ func (c *Client) Update(ctx context.Context, pr forge.PullRequest) error {
 
 // Comment implements gitops.Forge.
 func (c *Client) Comment(ctx context.Context, number int64, text string) error {
-	_, _, err := c.api.Notes.CreateMergeRequestNote(c.project, number, &gitlab.CreateMergeRequestNoteOptions{Body: &text}, gitlab.WithContext(ctx))
+	_, _, err := c.api.Notes.CreateMergeRequestNote(c.project, number,
+		&gitlab.CreateMergeRequestNoteOptions{Body: &text}, gitlab.WithContext(ctx))
 	return err
 }
 
-// Review returns what has been made of an open merge request.
+// Review reports whether an open merge request is approved or in conflict.
 func (c *Client) Review(ctx context.Context, number int64) (forge.Review, error) {
 	request, _, err := c.api.MergeRequests.GetMergeRequest(c.project, number, nil, gitlab.WithContext(ctx))
 	if err != nil {

@@ -30,9 +30,9 @@ func Answer(status int, header http.Header) Fault {
 	}
 }
 
-// Front stands between ownerfix and the forge, to count requests and to break them.
-type Front struct {
-	// CA vouches for a Front that serves HTTPS.
+// Proxy stands between ownerfix and the forge, to count requests and to break them.
+type Proxy struct {
+	// CA is the certificate to trust for a Proxy that serves HTTPS.
 	CA     string
 	server *httptest.Server
 
@@ -41,15 +41,15 @@ type Front struct {
 	requests, writes int
 }
 
-func newFront(t testing.TB, options Options, forge http.Handler) *Front {
+func newProxy(t testing.TB, options Options, forge http.Handler) *Proxy {
 	t.Helper()
-	f, host := &Front{}, cmp.Or(options.Host, "127.0.0.1")
+	p, host := &Proxy{}, cmp.Or(options.Host, "127.0.0.1")
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", net.JoinHostPort(host, "0"))
 	require.NoError(t, err)
-	f.server = &httptest.Server{Listener: listener, Config: &http.Server{
+	p.server = &httptest.Server{Listener: listener, Config: &http.Server{
 		ErrorLog: log.New(io.Discard, "", 0),
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if fault := f.count(r); fault == nil || !fault(w, r) {
+			if fault := p.count(r); fault == nil || !fault(w, r) {
 				forge.ServeHTTP(w, r)
 			}
 		}),
@@ -59,42 +59,42 @@ func newFront(t testing.TB, options Options, forge http.Handler) *Front {
 		require.NoError(t, err)
 		pair, err := tls.X509KeyPair(chain, key)
 		require.NoError(t, err)
-		f.CA, f.server.TLS = string(chain), &tls.Config{Certificates: []tls.Certificate{pair}}
-		f.server.StartTLS()
+		p.CA, p.server.TLS = string(chain), &tls.Config{Certificates: []tls.Certificate{pair}}
+		p.server.StartTLS()
 	} else {
-		f.server.Start()
+		p.server.Start()
 	}
-	t.Cleanup(f.server.Close)
-	return f
+	t.Cleanup(p.server.Close)
+	return p
 }
 
-func (f *Front) count(r *http.Request) Fault {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.requests++
+func (p *Proxy) count(r *http.Request) Fault {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.requests++
 	if r.Method != http.MethodGet && !strings.HasSuffix(r.URL.Path, "/git-upload-pack") {
-		f.writes++
+		p.writes++
 	}
-	return f.fault
+	return p.fault
 }
 
-// Break sets the fault; nil mends it.
-func (f *Front) Break(fault Fault) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.fault = fault
+// Break sets the fault, and nil removes it.
+func (p *Proxy) Break(fault Fault) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.fault = fault
 }
 
 // Requests counts all that ownerfix has sent.
-func (f *Front) Requests() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.requests
+func (p *Proxy) Requests() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.requests
 }
 
 // Writes counts ownerfix's pushes, and its requests to change something.
-func (f *Front) Writes() int {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.writes
+func (p *Proxy) Writes() int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.writes
 }
