@@ -69,11 +69,12 @@ var places = []struct {
 		inReference},
 	{regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?kind)` + assigns + `(` + upperWord + `)`),
 		asReconciled},
-	{regexp.MustCompile(`\b(?i:kind)` + assigns + `(` + upperWord + `)`), asKind},
-	{regexp.MustCompile(`(?:^|[^/])[cC]ontrollers?[._](` + anyWord + `)(?:[^\w(-]|$)`), asLogger},
+	{regexp.MustCompile(`\b(?i:kind)` + assigns + `(?:` + apiGroup + `\.)?(` + upperWord + `)`), asKind},
+	{regexp.MustCompile(`\b(` + upperWord + `)\.v\d\w*\.` + apiGroup + `/`), asKind},
+	{regexp.MustCompile(`(?:^|[^/])(?:[cC]ontrollers?|\breconcilers?)[._](` + anyWord + `)(?:[^\w(-]|$)`), asLogger},
 	{regexp.MustCompile(`(?:^|[\s"'\]])controllers?/(` + anyWord + `)(?:[\s"':]|$)`), asLogger},
 	{regexp.MustCompile(`\b(?i:controller|reconciler)["']?(?:=|: ?)["']?(` + anyWord +
-		`)(?:["',}]|\s+["\w.-]+[=:]|\s*$)`), asLogger},
+		`)(?:["',}]|\s+["\w.-]+[=:]|\s+,)`), asLogger},
 	{regexp.MustCompile(`\b(` + upperWord + `)Reconciler\b`), asLogger},
 	{regexp.MustCompile(`\(\*Reconcile(` + upperWord + `)\)`), asLogger},
 	{regexp.MustCompile(`\b(?:logger|N)` + assigns + `(?:[\w-]+\.)*(` + anyWord + `)[-_.](?:controller|reconciler)\b`),
@@ -101,7 +102,8 @@ var (
 		`request|req|key|item|object|obj|resources?|customresource|cr|instance|owner|parent|child|name|ns|id|nn|` +
 		`namespacedname|caller|source|file|func|path|url|uri|version|apiversion|gvk|type|logger|msg|message|target|` +
 		`status|failure|forbidden|warning|normal|info|debug|warn|fatal|err|loop|worker|thread|webhook|leader|` +
-		`ownerreferences?|(?:failed|unable|cannot|reconcile|sync|create|update|apply)(?:to|create|update|sync|apply|get)\w*|` +
+		`details|metadata|spec|labels|options|data|body|involvedobject|regarding|ref|ownerreferences?|` +
+		`(?:failed|unable|cannot|reconcile|sync|create|update|apply)(?:to|create|update|sync|apply|get)\w*|` +
 		`\w*(?:error|exception|failed|failure))$`)
 )
 
@@ -139,6 +141,8 @@ func groupIn(text string, m mention) (string, bool) {
 	version := `(` + apiGroup + `)/v\d\w*`
 	for _, pattern := range []string{
 		version + `["',\s]+` + kind,
+		`\b(?i:kind)` + assigns + `(` + apiGroup + `)\.` + m.kind + `\b`,
+		`\b` + m.kind + `\.v\d\w*\.(` + apiGroup + `)/`,
 		kind + `["',\s]+apiVersion` + assigns + version,
 		`(?:^|[\s"'])(?:` + m.plural() + `|` + m.kind + `)\.(` + apiGroup + `)(?: "|/[a-z])`,
 	} {
@@ -184,7 +188,7 @@ func (s Sighting) mentions() []mention {
 			found = append(found, m)
 		}
 	}
-	if about := s.Regarding; about != nil && isKindName.MatchString(about.Kind) {
+	if about := s.Regarding; about != nil && isKindName.MatchString(about.Kind) && !s.isFromClaimTemplate() {
 		m := mention{kind: about.Kind, clue: asRegarded}
 		if group := about.GroupVersionKind().Group; about.APIVersion != "" && isGroupName.MatchString(group) {
 			m.group, m.hasGroup = group, true
@@ -198,6 +202,13 @@ func (s Sighting) mentions() []mention {
 		}
 	}
 	return found
+}
+
+// isFromClaimTemplate reports whether the StatefulSet controller was refused a claim. The owner is then whichever the
+// operator put in the claim's template, and not the StatefulSet.
+func (s Sighting) isFromClaimTemplate() bool {
+	return s.Resource.Resource == "persistentvolumeclaims" && s.Regarding != nil &&
+		strings.EqualFold(s.Regarding.Kind, "StatefulSet")
 }
 
 var (

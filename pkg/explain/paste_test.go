@@ -53,14 +53,20 @@ func TestOwnersThatAPasteSuggests(t *testing.T) {
 		"two kinds as keys": {
 			`{"logger":"controllers.SpareKey","SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "!sparekeys lockboxes",
 		},
-		"two keys alone":         {`{"SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "sparekeys lockboxes"},
-		"a key in lower case":    {`{"N":"kiln-controller","kiln":"pots/a","caller":"pkg/sync.go:12","error":"$Q"}`, "!kilns"},
-		"a reconciler's logger":  {"ERROR\tTileClusterReconciler.feController\tnot applied\t{\"action\": \"SyncCluster\", \"error\": \"$Q\"}", "!tileclusters"},
-		"a versioned logger":     {`{"logger":"v1alpha1Controllers.InkPolicy","msg":"failed to reconcile ksvc","error":"$Q"}`, "!inkpolicies"},
-		"an old SDK's logger":    {`{"logger":"controller_tollgate","Request.Namespace":"a","Request.Name":"b","error":"$Q"}`, "!tollgates"},
-		"a manager's logger":     {"ERROR\tcontroller-runtime.manager.controller.easel\tReconciler error\t{\"error\": \"$Q\"}", "!easels"},
-		"a controller's name":    {`{"logger":"kubebuilder.controller","controller":"notepad-controller","request":"a/b","error":"$Q"}`, "!notepads"},
-		"a plural name":          {`level=error controller=notepads msg="$Q"`, "!notepads"},
+		"two keys alone":            {`{"SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "sparekeys lockboxes"},
+		"a key in lower case":       {`{"N":"kiln-controller","kiln":"pots/a","caller":"pkg/sync.go:12","error":"$Q"}`, "!kilns"},
+		"a reconciler's logger":     {"ERROR\tTileClusterReconciler.feController\tnot applied\t{\"action\": \"SyncCluster\", \"error\": \"$Q\"}", "!tileclusters"},
+		"a versioned logger":        {`{"logger":"v1alpha1Controllers.InkPolicy","msg":"failed to reconcile ksvc","error":"$Q"}`, "!inkpolicies"},
+		"an old SDK's logger":       {`{"logger":"controller_tollgate","Request.Namespace":"a","Request.Name":"b","error":"$Q"}`, "!tollgates"},
+		"a manager's logger":        {"ERROR\tcontroller-runtime.manager.controller.easel\tReconciler error\t{\"error\": \"$Q\"}", "!easels"},
+		"a controller's name":       {`{"logger":"kubebuilder.controller","controller":"notepad-controller","request":"a/b","error":"$Q"}`, "!notepads"},
+		"a plural name":             {`level=error controller=notepads msg="$Q"`, "!notepads"},
+		"a name that ends the line": {`level=error msg="$Q" controller=notepad`, "!notepads"},
+		"a kind after its group":    {`{"logger":"reconciler.dyerun","knative.dev/kind":"example.com.DyeRun","error":"$Q"}`, "!dyeruns.example.com"},
+		"Rust":                      {`ERROR reconciling object{object.ref=Ledger.v1.example.com/a.b}: ApiError: $E`, "!ledgers.example.com"},
+		"a claim template": {
+			`  Warning  FailedCreate  3s  statefulset-controller  create Claim in StatefulSet db failed: persistentvolumeclaims "a" ` + sentence, "",
+		},
 		"a stack frame":          {`{"error":"$Q","stacktrace":"example.com/x/controllers.(*CanoeReconciler).Reconcile"}`, "!canoes"},
 		"klog prose":             {`E0805 08:57:02.7 1 twinset_controller.go:191] Failed syncing TwinSet lab/sample: $E`, "!twinsets"},
 		"Java":                   {"09:47:37 WARN AbstractOperator:516 - Reconciliation #3(timer) Barge(docks/main): failed\nKubernetesClientException: Message: $E", "!barges"},
@@ -77,7 +83,7 @@ func TestOwnersThatAPasteSuggests(t *testing.T) {
 		"nothing":                {`time="2026-01-01T00:00:00Z" level=error msg="Error creating Role Binding: $Q"`, ""},
 		"a framework's own name": {`E0101 1 controller.go:1] controller-runtime/controller "msg"="Reconciler error" "error"="$Q"`, ""},
 		"a Status": {
-			`HTTP response body: {"kind":"Status","apiVersion":"v1","status":"Failure","message":"$Q","details":{"kind":"services"}}`, "",
+			`HTTP response body: {"kind":"Status","apiVersion":"v1","status":"Failure","message":"$Q","details":{"name":"front","kind":"services"}}`, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -98,9 +104,10 @@ func TestOwnersThatAPasteSuggests(t *testing.T) {
 func TestAnUnknownOwnerKindInAPaste(t *testing.T) {
 	const opening = `pods "a" is forbidden: cannot set blockOwnerDeletion in this case because cannot find RESTMapping for `
 	for claim, want := range map[string]string{
-		"APIVersion example.com/v1 Kind Widget": "Either the reference is wrong, or the kind's CRD was new",
-		"APIVersion v1 Kind Deployment":         `the kind is "Deployment" in "apps/v1"`,
-		"APIVersion  Kind ":                     "lacks its apiVersion or kind",
+		"APIVersion example.com/v1 Kind Widget":   "Either the reference is wrong, or the kind's CRD was new",
+		"APIVersion\n example.com/v1 Kind Widget": `says apiVersion "example.com/v1" and kind "Widget"`,
+		"APIVersion v1 Kind Deployment":           `the kind is "Deployment" in "apps/v1"`,
+		"APIVersion  Kind ":                       "lacks its apiVersion or kind",
 	} {
 		result := explainTexts(t, explain.Options{}, `controllerGroup="example.com" controllerKind="Widget" `+opening+claim+": no matches")
 		require.Len(t, result.Remarks, 1)

@@ -193,6 +193,8 @@ func (q *inquiry) howToCollect(ctx context.Context, c *childCase, candidates []v
 		}
 	}
 	switch {
+	case slices.ContainsFunc(c.sightings, Sighting.isFromClaimTemplate):
+		return []string{"A claim template of the StatefulSet names the owner. Add it: oc get statefulsets -A -o yaml > sets.yaml"}
 	case c.cluster != q.cluster:
 		return []string{"Add the account's RBAC: " + collectRBAC}
 	case len(unlisted) == 0 && listed == 0:

@@ -17,7 +17,8 @@ var (
 	entryStart = regexp.MustCompile(`^(?:\x1b\[[0-9;]*m)*(?:\[?\d{4}[-/]\d\d[-/]\d\d|\[?\d\d:\d\d:\d\d|\d\.\d+e\+09|` +
 		`[IWEF]\d{4} |\{\s*"|(?:time|ts|level)=|\[pod/|\[?(?:TRACE|DEBUG?|INFO|WARN|ERRO|FATA))`)
 	// wholeRefusal is a child and the sentence about it, to its end.
-	wholeRefusal = regexp.MustCompile(`[a-z]\S* (?:\S+ )?is forbidden: cannot set .{30,130}?(?:finalizers on|delete|RESTMapping)`)
+	wholeRefusal = regexp.MustCompile(`[a-z]\S* (?:\S+ )?is forbidden: cannot set .{30,130}?` +
+		`(?:finalizers on|delete|RESTMapping for APIVersion \S* Kind \w*:)`)
 )
 
 // startsEntry reports whether the line cannot be the rest of the one before.
