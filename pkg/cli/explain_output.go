@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -20,7 +21,7 @@ var meanings = map[v1alpha1.Variant]struct{ meaning, cure string }{
 			"OpenShift allows that only to a writer who may update the owner's finalizers. " +
 			"The error names the object, but the permission is needed on its owner.",
 		"Give the operator's ServiceAccount update on the owner's finalizers subresource. " +
-			"Or the operator's authors can stop setting blockOwnerDeletion, which needs no permission.",
+			"The operator's authors can add that rule, or stop setting blockOwnerDeletion.",
 	},
 	v1alpha1.VariantDelete: {
 		"The owner references of an existing object were changed. An owner can have its children deleted, " +
@@ -75,7 +76,7 @@ func (c *explainCommand) print(result *explain.Result) error {
 	for _, r := range result.Remediations {
 		switch stored := result.Stored[r.Name]; {
 		case c.isForPeople():
-			printFix(text.next(), r, stored)
+			printRemediation(text.next(), r, stored)
 		case c.rbac && stored != nil:
 			c.warn(fmt.Sprintf("ownerfix has a Remediation for %s. %s", r.Spec.Permission, nextStepOf(stored)))
 		}
@@ -86,6 +87,9 @@ func (c *explainCommand) print(result *explain.Result) error {
 	if result.IsEmpty() {
 		fmt.Fprintln(text.next(), "No refusals found. To look for the next one: oc ownerfix scan")
 	}
+	if c.isForPeople() && slices.Contains(result.Variants(), v1alpha1.VariantFinalizers) && namesRule(result) {
+		field(text.next(), "Authors", "Add the Upstream marker, or its rule. "+otherCure())
+	}
 	for i, note := range result.Notes {
 		if i == 0 {
 			text.next()
@@ -95,7 +99,21 @@ func (c *explainCommand) print(result *explain.Result) error {
 	return nil
 }
 
-func printFix(out io.Writer, r v1alpha1.Remediation, stored *v1alpha1.Remediation) {
+// namesRule reports whether the report has a rule for the operator's authors, whole or in part.
+func namesRule(result *explain.Result) bool {
+	return len(result.Remediations) > 0 || slices.ContainsFunc(result.Remarks, hasPartialRule)
+}
+
+func hasPartialRule(remark explain.Remark) bool {
+	return remark.Open && (remark.TextOnly || remark.Variant == v1alpha1.VariantDelete)
+}
+
+// otherCure returns what the authors can do instead of adding a rule. It is the same for every owner.
+func otherCure() string {
+	return grant.UpstreamFix(grant.Finalizers(v1alpha1.GroupResource{})).Alternative
+}
+
+func printRemediation(out io.Writer, r v1alpha1.Remediation, stored *v1alpha1.Remediation) {
 	safety := r.Status.Conditions[0]
 	field(out, "Account", r.Spec.ServiceAccount.String())
 	field(out, "Missing", fmt.Sprintf("%s (%s)", describePermission(r.Spec), strings.ToLower(string(r.Confidence()))))
@@ -122,7 +140,7 @@ func describeStored(stored *v1alpha1.Remediation) string {
 		return ""
 	}
 	text := fmt.Sprintf("remediation/%s is %s", stored.Name, cmp.Or(string(stored.Status.State), "new"))
-	if verdict := stored.Status.Verdict; verdict != "" {
+	if verdict := stored.Verdict(); verdict != "" {
 		text += ", and " + strings.ToLower(string(verdict))
 	}
 	return text + "."
@@ -154,8 +172,12 @@ func printRemark(out io.Writer, remark explain.Remark) {
 	}
 	field(out, "Refused", refused)
 	field(out, "Requester", remark.Requester)
-	field(out, "Could be", explain.Some(remark.Candidates))
-	if remark.Open && (remark.TextOnly || remark.Variant == v1alpha1.VariantDelete) {
+	var candidates []string
+	for _, candidate := range remark.Candidates {
+		candidates = append(candidates, fmt.Sprintf("%s: %s", candidate, remark.CandidateEvidence[candidate]))
+	}
+	field(out, "Could be", candidates...)
+	if hasPartialRule(remark) {
 		printPartialRule(out, remark)
 	}
 	if remark.Open {

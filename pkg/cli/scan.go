@@ -146,9 +146,9 @@ func (c *scanCommand) scanCluster(ctx context.Context, request scanRequest) (sca
 		if !isMeant(prediction.Spec) {
 			continue
 		}
-		if veto := explain.VetoOf(cluster, prediction.Spec); veto != "" && c.rbac {
+		if why := explain.WhyRuledOut(cluster, prediction.Spec); why != "" && c.rbac {
 			c.warn(fmt.Sprintf("left out %s for %s. %s", describePermission(prediction.Spec),
-				prediction.Spec.ServiceAccount, veto))
+				prediction.Spec.ServiceAccount, why))
 			continue
 		}
 		finding := project.Finding{Remediation: prediction}

@@ -75,6 +75,7 @@ func (c *scanCommand) print(result scanResult) error {
 	case result.source != nil:
 		fmt.Fprintln(prose, "To add the rules to the operator's source, add --fix DIR. "+
 			"For roles and bindings of their own, add --rbac.")
+		fmt.Fprintln(prose, otherCure())
 	default:
 		fmt.Fprintln(prose, "For the roles and bindings that close them, add --rbac.")
 	}

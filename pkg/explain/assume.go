@@ -12,15 +12,15 @@ import (
 
 // This file is for accounts whose RBAC the evidence lacks.
 
-// clusterFor returns the snapshot, or a copy that assumes the RBAC which it evidently lacks: the
-// account got as far as admission, but no known rule lets it.
+// clusterFor returns the snapshot, unless the account got as far as admission though no known rule lets it.
+// Some RBAC is then missing, and it returns a copy that assumes it.
 func (q *inquiry) clusterFor(s Sighting) *snapshot.Snapshot {
 	if s.Account == nil || q.cluster.WholeRBAC {
 		return q.cluster
 	}
 	account, index, child := *s.Account, q.cluster.Access(), s.Resource
 	if child.Resource == "" {
-		child = standIn(q.cluster, account)
+		child = anyWritable(q.cluster, account)
 	}
 	namespaces := append(index.Namespaces(account), "")
 	if s.Request != nil {
@@ -56,7 +56,8 @@ func (q *inquiry) assumeReads(ctx context.Context, c *childCase) error {
 	var reads []v1alpha1.GroupResource
 	for _, kind := range q.cluster.Kinds().All() {
 		fits, err := slices.Contains(child.Hints.Kinds, kind.Kind), error(nil)
-		if !fits && !q.cluster.Live {
+		// A built-in object's name fits by chance too often: a child is often named after its namespace.
+		if !fits && kind.Custom && !q.cluster.Live {
 			fits, err = hasNamesake(ctx, q.cluster, kind, c.spec.Namespace, child)
 		}
 		if err != nil {

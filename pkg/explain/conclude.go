@@ -8,7 +8,6 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
-	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/attribution"
 	"github.com/ownerfix/ownerfix/pkg/denial"
@@ -16,46 +15,27 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/notice"
 )
 
-// attributeAll gives each case its finding.
-func (q *inquiry) attributeAll(ctx context.Context) (err error) {
-	for _, c := range q.cases {
-		if c.cluster != q.cluster {
-			if err := q.assumeReads(ctx, c); err != nil {
-				return err
-			}
-		}
-		if c.finding, err = c.attribute(ctx); err != nil {
-			return err
-		}
-		// The controller has seen what each guess did, and a person may have chosen its owner.
-		if c.stored != nil && c.stored.finding.State == v1alpha1.DenialAttributed && c.spec.ServiceAccount != nil &&
-			c.finding.Confidence != v1alpha1.Exact {
-			c.finding = c.stored.finding
-		}
-	}
-	return nil
-}
-
 // conclude adds a case's Remediations, or remarks that say why there are none, to the result.
 func (q *inquiry) conclude(ctx context.Context, c *childCase) {
 	finding, child := &c.finding, c.spec.Children[0].Name
 	remark := Remark{
 		Variant: c.spec.Variant, Requester: requester(&c.spec), Namespace: cmp.Or(finding.Namespace, c.spec.Namespace),
 	}
-	if !c.standIn {
+	if !c.resourceUnknown {
 		remark.Resource = c.spec.ChildResource
 	}
-	q.noteDisproved(c, finding)
-	if specs := attributorFor(c.cluster).Remediations(&c.spec, finding); len(specs) > 0 {
-		// A child with two owners may have one permission already, which is then not worth a remark.
-		lacksAny := slices.ContainsFunc(specs, func(spec v1alpha1.RemediationSpec) bool { return !q.isMet(spec) })
-		for _, spec := range specs {
-			if remark := remark; !q.whyNotOffered(spec, finding.Confidence, &remark) {
-				q.propose(spec, c)
-			} else if !lacksAny || !q.isMet(spec) {
-				q.remark(remark, child)
-			}
+	q.noteDisproved(c)
+	// A child with two owners may have one permission already, which is then not worth a remark.
+	isMissing := func(r *v1alpha1.Remediation) bool { return !grant.IsAllowed(q.cluster.Access(), r.Spec) }
+	lacksAny := slices.ContainsFunc(c.remediations, isMissing)
+	for _, r := range c.remediations {
+		if remark := remark; !q.isLeftOut(r, &remark) {
+			c.addEvidenceTo(q.offer(r, finding.Confidence))
+		} else if isMissing(r) || !lacksAny {
+			q.remark(remark, child)
 		}
+	}
+	if len(c.remediations) > 0 {
 		return
 	}
 	remark.Reason = finding.Evidence
@@ -72,16 +52,19 @@ func (q *inquiry) conclude(ctx context.Context, c *childCase) {
 
 func (q *inquiry) describeAmbiguous(ctx context.Context, c *childCase, remark *Remark) {
 	remark.Open, remark.TextOnly, remark.sightings = true, c.cluster != q.cluster, c.sightings
+	remark.CandidateEvidence = map[v1alpha1.GroupResource]string{}
 	for _, candidate := range c.finding.Candidates {
-		isDisproved := slices.ContainsFunc(c.disproved(), func(guess v1alpha1.Guess) bool {
-			return slices.Contains(guess.Owners, candidate.GroupResource)
-		})
-		if !isDisproved && !remark.TextOnly {
+		// One without a strength has been disproved, or has no objects.
+		if candidate.Strength != "" && !remark.TextOnly {
 			remark.Candidates = append(remark.Candidates, candidate.GroupResource)
+			remark.CandidateEvidence[candidate.GroupResource] = candidate.Evidence
 		}
 	}
 	if remark.TextOnly && len(c.finding.Candidates) < 2 && c.spec.Scope != v1alpha1.InUnknown {
-		remark.Reason = "Without the account's RBAC, too little is known to name a fix."
+		remark.Reason = "Without the account's RBAC, too little is known to name the permission."
+	}
+	if q.cluster.Live && c.finding.Unchecked != "" {
+		remark.Reason += " " + c.finding.Unchecked
 	}
 	remark.Reason += "\n" + q.howToDecide(ctx, c, remark.Candidates)
 	if c.stored != nil && c.spec.ServiceAccount != nil && c.spec.Variant == v1alpha1.VariantFinalizers {
@@ -90,47 +73,35 @@ func (q *inquiry) describeAmbiguous(ctx context.Context, c *childCase, remark *R
 	}
 }
 
-func (q *inquiry) isMet(spec v1alpha1.RemediationSpec) bool {
-	return !slices.ContainsFunc(grant.Requests(spec), func(request access.Request) bool {
-		return !q.cluster.Access().Allows(spec.ServiceAccount, request)
-	})
-}
-
-// propose adds a Remediation, or the case's evidence and names to the one that stands for the same.
-func (q *inquiry) propose(spec v1alpha1.RemediationSpec, c *childCase) {
-	finding, account := &c.finding, spec.ServiceAccount.String()
-	fresh := grant.NewRemediation(spec, finding.Confidence)
-	i := slices.IndexFunc(q.result.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == fresh.Name })
+// offer returns the result's copy of a Remediation, which it adds if there is none. The copy has nothing of a
+// stored one's approval or status. confidence is for one that a person wrote, and that so has none of its own.
+func (q *inquiry) offer(r *v1alpha1.Remediation, confidence v1alpha1.Confidence) *v1alpha1.Remediation {
+	spec := v1alpha1.RemediationSpec{
+		ServiceAccount: r.Spec.ServiceAccount, Namespace: r.Spec.Namespace, Permission: *r.Spec.Permission.DeepCopy(),
+	}
+	fresh, offered := grant.NewRemediation(spec, cmp.Or(r.Confidence(), confidence)), &q.result.Remediations
+	i := slices.IndexFunc(*offered, func(known v1alpha1.Remediation) bool { return known.Name == fresh.Name })
 	if i < 0 {
-		i, q.result.Remediations = len(q.result.Remediations), append(q.result.Remediations, *fresh)
-	}
-	r := &q.result.Remediations[i]
-	if finding.Confidence == v1alpha1.Exact {
-		r.Labels[v1alpha1.ConfidenceLabel] = string(v1alpha1.Exact)
-	}
-	names := &r.Spec.Permission.ResourceNames
-	*names = denial.Union(*names, spec.Permission.ResourceNames, v1alpha1.MaxResourceNames)
-	if len(*names) > 0 && !slices.Contains(*names, finding.Child) {
-		q.note(account, fmt.Sprintf("More %s were refused to %s than the %d that one Remediation can name.",
-			c.spec.ChildResource, account, v1alpha1.MaxResourceNames))
-	}
-	if len(r.Status.Evidence) < v1alpha1.MaxEvidence {
-		r.Status.Evidence = append(r.Status.Evidence, c.evidence())
+		i, *offered = len(*offered), append(*offered, *fresh)
 	}
 	if target := spec.Permission.Target(); q.cluster.IsGuessed(target) {
-		q.note(account, fmt.Sprintf(
+		q.note(spec.ServiceAccount.String(), fmt.Sprintf(
 			"No definition of %s is among the files, so its plural and scope are guesses. To confirm them: %s",
 			target, collectCRDs))
 	}
+	return &(*offered)[i]
 }
 
-// evidence leaves out what was only filled in for attribution's sake.
-func (c *childCase) evidence() v1alpha1.Evidence {
-	evidence := attribution.Evidence(&v1alpha1.Denial{Spec: c.spec}, &c.finding)
+// addEvidenceTo leaves out what was only filled in for attribution's sake.
+func (c *childCase) addEvidenceTo(r *v1alpha1.Remediation) {
+	if len(r.Status.Evidence) == v1alpha1.MaxEvidence {
+		return
+	}
+	evidence := attribution.EvidenceFor(&v1alpha1.Denial{Spec: c.spec}, &c.finding, r.Spec.Permission.Target())
 	if c.stored != nil {
 		evidence.Denial = c.stored.name
 	}
-	if c.standIn {
+	if c.resourceUnknown {
 		evidence.ChildResource = v1alpha1.GroupResource{}
 	}
 	if c.podGuessed || !denial.ValidName(evidence.Pod) {
@@ -139,12 +110,12 @@ func (c *childCase) evidence() v1alpha1.Evidence {
 	if evidence.FirstSeen.Time.Equal(undated) {
 		evidence.FirstSeen = metav1.Time{}
 	}
-	return evidence
+	r.Status.Evidence = append(r.Status.Evidence, evidence)
 }
 
 // finish completes the remarks, puts the Remediations in order, and says of each what the controller's status would.
 func (q *inquiry) finish(ctx context.Context) error {
-	// The controller's word on an object is worth more than the caller's partial view of it.
+	// Where the controller has posted a notice about an object, it knows more than a caller with a partial view.
 	q.result.Remarks = slices.DeleteFunc(q.result.Remarks, func(remark Remark) bool {
 		return remark.Open && len(remark.sightings) > 0 && !slices.ContainsFunc(remark.sightings, q.lacksNotice)
 	})
@@ -186,7 +157,7 @@ func (q *inquiry) describe(r *v1alpha1.Remediation) {
 	if stored := storedFor(q.cluster, r.Spec); stored != nil {
 		q.result.Stored[r.Name] = stored
 		r.Status.State, r.Status.NextStep = stored.Status.State, stored.Status.NextStep
-		r.Status.Verdict = stored.Status.Verdict
+		r.Status.Verdict = stored.Verdict()
 	}
 	switch missing := q.cluster.MissingRoles(account); {
 	case q.rbacUnknown[account]:

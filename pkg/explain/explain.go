@@ -1,6 +1,6 @@
-// Package explain takes refusals to the Remediations that they call for, in one pass and with the
-// controller's attribution. It adds what the controller never needs: coping with evidence that is
-// partial, and listing objects to find an owner.
+// Package explain finds the Remediations that some refusals call for, in one pass and with the controller's
+// own ranking and judgement. It adds what the controller never needs: coping with partial evidence, and
+// listing objects to find an owner.
 package explain
 
 import (
@@ -42,16 +42,20 @@ type childCase struct {
 	spec v1alpha1.DenialSpec
 	// cluster is the snapshot, or a copy that assumes RBAC.
 	cluster *snapshot.Snapshot
-	// standIn is true when the text does not name the child's resource, so that spec holds another.
-	standIn bool
+	// resourceUnknown is true when the text does not name the child's resource. spec then holds any that the
+	// account may write.
+	resourceUnknown bool
 	// podGuessed is true when the child's pod is just one of the account's.
 	podGuessed bool
 	// sightings are those that the case was made from.
 	sightings []Sighting
 	// stored is nil unless the controller has a Denial of the child.
 	stored *storedDenial
-	// finding is the conclusion, once there is one.
-	finding v1alpha1.Finding
+	// disproved are the guesses that the controller has seen fail for the child.
+	disproved []v1alpha1.Guess
+	// finding is the conclusion once there is one, and remediations are what it calls for.
+	finding      v1alpha1.Finding
+	remediations []*v1alpha1.Remediation
 }
 
 type childKey struct {
@@ -60,7 +64,7 @@ type childKey struct {
 	name     string
 }
 
-// Explain attributes the sightings.
+// Explain finds who was refused in each sighting, and which permission is missing.
 func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightings, options Options) (*Result, error) {
 	q := &inquiry{
 		Options: options, cluster: cluster, byChild: map[childKey][]*childCase{},
@@ -74,7 +78,7 @@ func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightin
 		})
 	}
 	q.addStoredDenials()
-	// The better sources go first, since they tell who and where for the others.
+	// An audit event goes before a log line about the same write, to which it gives the account and namespace.
 	ordered := slices.Clone(sightings.all)
 	slices.SortStableFunc(ordered, func(a, b *repeated) int { return cmp.Compare(b.certainty(), a.certainty()) })
 	for _, sighting := range ordered {
@@ -82,11 +86,11 @@ func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightin
 			return nil, err
 		}
 	}
-	if err := q.attributeAll(ctx); err != nil {
+	if err := q.judgeAll(ctx); err != nil {
 		return nil, err
 	}
 	for _, c := range q.cases {
-		if q.Focus.includesCase(c, &c.finding) {
+		if q.Focus.includesCase(c) {
 			q.conclude(ctx, c)
 		}
 	}
@@ -101,6 +105,7 @@ func Explain(ctx context.Context, cluster *snapshot.Snapshot, sightings *Sightin
 	return &q.result, nil
 }
 
+// certainty is higher the more the sighting says about who was refused.
 func (s Sighting) certainty() int {
 	switch {
 	case s.Request != nil:
@@ -119,7 +124,8 @@ func (q *inquiry) mergeCase(fresh *childCase) {
 	for _, known := range q.byChild[key] {
 		samePlace := known.spec.Namespace == fresh.spec.Namespace ||
 			known.spec.Scope == v1alpha1.InUnknown || fresh.spec.Scope == v1alpha1.InUnknown
-		if !samePlace || known.standIn != fresh.standIn || requester(&known.spec) != requester(&fresh.spec) {
+		if !samePlace || known.resourceUnknown != fresh.resourceUnknown ||
+			requester(&known.spec) != requester(&fresh.spec) {
 			continue
 		}
 		if known.spec.Scope == v1alpha1.InUnknown {
@@ -136,6 +142,7 @@ func (q *inquiry) mergeCase(fresh *childCase) {
 	q.cases, q.byChild[key] = append(q.cases, fresh), append(q.byChild[key], fresh)
 }
 
+// requester returns the account or else the user that was refused, or "".
 func requester(spec *v1alpha1.DenialSpec) string {
 	if spec.ServiceAccount != nil {
 		return spec.ServiceAccount.String()

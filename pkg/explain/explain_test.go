@@ -15,6 +15,8 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
+const deleteSentence = "is forbidden: cannot set an ownerRef on a resource you can't delete"
+
 var operator = access.Account{Namespace: "widgets", Name: "operator"}
 
 // operatorRBAC lets the operator change Widgets and Gadgets alike.
@@ -70,10 +72,14 @@ func audited(account, namespace, resource, name, message string) string {
 		`"responseStatus":{"code":403,"message":%q}}`+"\n", account, namespace, fmt.Sprintf("%s %q %s", resource, name, message))
 }
 
-func storedRemediation(namespace, approval, status string) string {
-	return fmt.Sprintf(`{"apiVersion":"ownerfix.io/v1alpha1","kind":"Remediation","metadata":{"name":"stored","uid":"1"},`+
+// storedRemediation returns a guess at Widgets, which was made for the Service blue-a.
+func storedRemediation(namespace, approval, verdict string) string {
+	return fmt.Sprintf(`{"apiVersion":"ownerfix.io/v1alpha1","kind":"Remediation",`+
+		`"metadata":{"name":"stored","uid":"1","labels":{%q:"Inferred",%q:%q}},`+
 		`"spec":{"serviceAccount":{"namespace":"widgets","name":"operator"},"namespace":%q,"approval":%q,`+
-		`"permission":{"verb":"update","group":"example.com","resource":"widgets/finalizers"}},"status":{%s}}`, namespace, approval, status)
+		`"permission":{"verb":"update","group":"example.com","resource":"widgets/finalizers"}},`+
+		`"status":{"evidence":[{"childResource":{"resource":"services"},"childNamespace":"shop","childName":"blue-a"}]}}`,
+		v1alpha1.ConfidenceLabel, v1alpha1.VerdictLabel, verdict, namespace, approval)
 }
 
 func storedDenial(finding string) string {
@@ -83,7 +89,7 @@ func storedDenial(finding string) string {
 		`"status":{"children":[{"child":"blue-a",` + finding + `}]}}`
 }
 
-func fixes(result *explain.Result) []string {
+func permissions(result *explain.Result) []string {
 	var found []string
 	for _, r := range result.Remediations {
 		found = append(found, r.Spec.Permission.Target().Resource+" "+grant.Where(r.Spec))
@@ -120,7 +126,7 @@ func TestListingObjectsFindsTheOwner(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			result := withOperator(t, explain.Options{}, test.texts...)
-			assert.Equal(t, test.want, fixes(result))
+			assert.Equal(t, test.want, permissions(result))
 			assert.Equal(t, test.want == nil, result.Unanswered())
 		})
 	}
@@ -136,13 +142,12 @@ func TestAnAuditLogAloneBlamesNoOtherOperatorsKind(t *testing.T) {
 	assert.Contains(t, result.Remarks[0].Reason, "oc get roles")
 
 	// An object that the child is named after is evidence even without RBAC.
-	assert.Equal(t, []string{"widgets in namespace shop"}, fixes(explainTexts(t, explain.Options{}, log, listed("Widget", "shop/front"))))
+	assert.Equal(t, []string{"widgets in namespace shop"}, permissions(explainTexts(t, explain.Options{}, log, listed("Widget", "shop/front"))))
 }
 
 func TestOwnerfixsOwnProbeIsNoRefusal(t *testing.T) {
-	const message = "is forbidden: cannot set an ownerRef on a resource you can't delete"
 	lease := func(name string) string {
-		return audited("ownerfix-system:ownerfix", "ownerfix-system", "leases.coordination.k8s.io", name, message)
+		return audited("ownerfix-system:ownerfix", "ownerfix-system", "leases.coordination.k8s.io", name, deleteSentence)
 	}
 	assert.True(t, explainTexts(t, explain.Options{}, lease("ownerfix-admission-probe")).IsEmpty())
 	assert.Len(t, explainTexts(t, explain.Options{}, lease("lock")).Remediations, 1)
@@ -159,29 +164,48 @@ func TestWithinShowsNoOtherNamespacesAccount(t *testing.T) {
 
 func TestTheControllersDecisionsHold(t *testing.T) {
 	log, blue := logged("namespace=shop", "blue-a"), listed("Widget", "shop/blue")
-	const widgets = `{"group":"example.com","resource":"widgets"}`
+	widgets, gadgets := []string{"widgets in namespace shop"}, []string{"gadgets in namespace shop"}
+	const (
+		disprovesWidgets = `"state":"Ambiguous","disproved":[{"owners":[{"group":"example.com","resource":"widgets"}]}]`
+		choosesGadgets   = `"state":"Attributed","confidence":"Inferred","namespace":"shop",` +
+			`"owners":[{"group":"example.com","resource":"gadgets"}],"remediations":[{"name":"absent","uid":"2"}]`
+	)
 	for name, test := range map[string]struct {
 		texts, want []string
 		says        string
 	}{
-		"proposed":            {[]string{log, storedRemediation("shop", "", "")}, []string{"widgets in namespace shop"}, ""},
-		"rejected":            {[]string{log, storedRemediation("shop", "Rejected", "")}, nil, "A person rejected it in namespace shop"},
-		"rejected everywhere": {[]string{log, storedRemediation("", "Rejected", "")}, nil, "A person rejected it cluster-wide"},
-		"rejected elsewhere":  {[]string{log, storedRemediation("depot", "Rejected", "")}, []string{"widgets in namespace shop"}, ""},
-		"disproved":           {[]string{log, storedRemediation("shop", "Approved", `"verdict":"Disproved"`)}, nil, "disproved"},
-		"disproved and withdrawn": {
-			[]string{log, listed("Gadget", "shop/blue"), storedDenial(`"state":"Ambiguous","disproved":[{"owners":[` + widgets + `]}]`)},
-			[]string{"gadgets in namespace shop"}, "Left out update widgets.example.com/finalizers",
+		"proposed":           {[]string{log, storedRemediation("shop", "", "")}, widgets, ""},
+		"rejected elsewhere": {[]string{log, storedRemediation("depot", "Rejected", "")}, widgets, ""},
+		"rejected": {
+			[]string{log, storedRemediation("shop", "Rejected", "")}, nil, "A person rejected it in namespace shop",
 		},
-		"a Denial whose log is gone": {[]string{storedDenial(`"state":"Pending"`)}, []string{"widgets in namespace shop"}, ""},
+		"rejected everywhere": {
+			[]string{log, storedRemediation("", "Rejected", "")}, nil, "A person rejected it cluster-wide",
+		},
+		"disproved, says the Remediation": {
+			[]string{log, listed("Gadget", "shop/blue"), storedRemediation("shop", "Approved", "Disproved")}, gadgets,
+			"Left out update widgets.example.com/finalizers",
+		},
+		"disproved, says the Denial": {
+			[]string{log, listed("Gadget", "shop/blue"), storedDenial(disprovesWidgets)}, gadgets,
+			"Left out update widgets.example.com/finalizers",
+		},
+		"disproved by another child": {
+			[]string{logged("namespace=shop", "blue-b"), storedRemediation("shop", "", "Disproved")}, nil, "disproved",
+		},
+		"the controller's owner":     {[]string{log, storedDenial(choosesGadgets)}, gadgets, ""},
+		"a Denial whose log is gone": {[]string{storedDenial(`"state":"Pending"`)}, widgets, ""},
 		"an unconfirmed guess": {
-			[]string{log, widgetsGranted, storedRemediation("shop", "", `"verdict":"Unconfirmed"`)}, nil, "an unconfirmed guess",
+			[]string{log, widgetsGranted, storedRemediation("shop", "", "")}, nil, "an unconfirmed guess",
 		},
-		"a confirmed guess": {[]string{log, widgetsGranted, storedRemediation("shop", "", `"verdict":"Confirmed"`)}, nil, "has it now"},
+		"a guess whose Remediation is unknown": {[]string{log, widgetsGranted}, nil, "an unconfirmed guess"},
+		"a confirmed guess": {
+			[]string{log, widgetsGranted, storedRemediation("shop", "", "Confirmed")}, nil, "has it now",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result := withOperator(t, explain.Options{}, append(test.texts, blue)...)
-			assert.Equal(t, test.want, fixes(result))
+			assert.Equal(t, test.want, permissions(result))
 			said := strings.Join(result.Notes, " ")
 			for _, remark := range result.Remarks {
 				said += remark.Reason
@@ -199,5 +223,5 @@ func TestFocusOnAnObject(t *testing.T) {
 	gadgets := kinds.Kind{GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: "gadgets"}}
 	focus := &explain.Focus{Objects: []explain.Object{{Kind: gadgets, Namespace: "depot", Name: "red"}}}
 	assert.Len(t, withOperator(t, explain.Options{}, texts...).Remediations, 2)
-	assert.Equal(t, []string{"gadgets in namespace depot"}, fixes(withOperator(t, explain.Options{Focus: focus}, texts...)))
+	assert.Equal(t, []string{"gadgets in namespace depot"}, permissions(withOperator(t, explain.Options{Focus: focus}, texts...)))
 }

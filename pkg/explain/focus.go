@@ -34,7 +34,8 @@ func (o Object) isIn(namespace string) bool {
 func (o Object) isNamedBy(child *v1alpha1.Child) bool { return isNamedAfter(child, o.Name) }
 
 // includesCase takes a case whose owner is, or may be, of an object's kind, and one whose text names the object.
-func (f *Focus) includesCase(c *childCase, finding *v1alpha1.Finding) bool {
+func (f *Focus) includesCase(c *childCase) bool {
+	finding := &c.finding
 	if f == nil || (c.stored != nil && f.includesDenial(c.stored.name)) {
 		return true
 	}
@@ -42,7 +43,7 @@ func (f *Focus) includesCase(c *childCase, finding *v1alpha1.Finding) bool {
 		// One object of a kind is stuck for the same reason as the next.
 		isOwnerKind := slices.Contains(finding.Owners, o.Kind.GroupResource) ||
 			(len(finding.Owners) == 0 && slices.ContainsFunc(finding.Candidates, func(candidate v1alpha1.Candidate) bool {
-				return candidate.GroupResource == o.Kind.GroupResource
+				return candidate.GroupResource == o.Kind.GroupResource && candidate.Strength != ""
 			}))
 		return o.isIn(finding.Namespace) && (isOwnerKind || o.isNamedBy(&c.spec.Children[0]))
 	})

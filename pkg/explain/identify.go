@@ -67,16 +67,16 @@ func (q *inquiry) identify(ctx context.Context, s repeated) error {
 	return nil
 }
 
-// newCase identifies the sighting, whose account is the only one that runs unless it names its own.
+// newCase makes a case of the sighting. If that names no account, it is sought among those that run in the cluster.
 func (q *inquiry) newCase(cluster *snapshot.Snapshot, s repeated) (*childCase, error) {
-	c := &childCase{cluster: cluster, standIn: s.Resource.Resource == "" && s.Variant != v1alpha1.VariantDelete}
-	c.sightings = []Sighting{s.Sighting}
+	c := &childCase{cluster: cluster, sightings: []Sighting{s.Sighting}}
+	c.resourceUnknown = s.Resource.Resource == "" && s.Variant != v1alpha1.VariantDelete
 	account := s.Account
 	if account == nil && len(cluster.Running()) == 1 {
 		account = &cluster.Running()[0]
 	}
-	if c.standIn && account != nil {
-		s.Resource = standIn(cluster, *account)
+	if c.resourceUnknown && account != nil {
+		s.Resource = anyWritable(cluster, *account)
 	}
 	if account != nil && s.Pod == "" && !cluster.Live {
 		// An operator's own Deployment is a common owner, and any of its pods leads there.
@@ -88,9 +88,9 @@ func (q *inquiry) newCase(cluster *snapshot.Snapshot, s repeated) (*childCase, e
 	if c.spec, err = attribution.Identify(cluster, s.Report); err != nil {
 		return nil, err
 	}
-	// A cluster has other operators, whose refusals the caller does not mean.
-	meant := !cluster.Live || (q.Account != nil && q.Account.String() == requester(&c.spec))
-	if c.spec.Scope == v1alpha1.InUnknown && q.Namespace != "" && meant {
+	// In a cluster, --namespace is a filter, and says where a child is only for the account that the caller names.
+	isCallers := !cluster.Live || (q.Account != nil && q.Account.String() == requester(&c.spec))
+	if c.spec.Scope == v1alpha1.InUnknown && q.Namespace != "" && isCallers {
 		c.spec.Scope, c.spec.Namespace = v1alpha1.InNamespace, q.Namespace
 	}
 	first, last := s.first, s.last
@@ -109,8 +109,8 @@ func (q *inquiry) predates(at time.Time, account access.Account) bool {
 	return !q.cluster.Live && at.Before(since)
 }
 
-// standIn returns a resource that the account may write, for a sentence quoted without its child.
-func standIn(cluster *snapshot.Snapshot, account access.Account) v1alpha1.GroupResource {
+// anyWritable returns a resource that the account may write, for a sentence quoted without its child.
+func anyWritable(cluster *snapshot.Snapshot, account access.Account) v1alpha1.GroupResource {
 	for _, namespace := range append([]string{""}, cluster.Access().Namespaces(account)...) {
 		for _, catalog := range []*kinds.Catalog{kinds.BuiltIn(), cluster.Kinds()} {
 			for _, kind := range catalog.All() {
@@ -135,6 +135,10 @@ func (q *inquiry) requestOwners(ctx context.Context, s Sighting) ([]v1alpha1.Gro
 	if err != nil {
 		return nil, err
 	}
+	checked := s.Blocking
+	if stored != nil {
+		checked = denial.NewlyBlocking(s.Blocking, stored.OwnerReferences)
+	}
 	var all, lacked []v1alpha1.GroupResource
 	for _, ref := range s.Blocking {
 		kind, known := snapshot.Resolve(q.cluster.Kinds(), schema.FromAPIVersionAndKind(ref.APIVersion, ref.Kind))
@@ -143,13 +147,9 @@ func (q *inquiry) requestOwners(ctx context.Context, s Sighting) ([]v1alpha1.Gro
 		}
 		owner := []v1alpha1.GroupResource{kind.GroupResource}
 		all = denial.Union(all, owner, v1alpha1.MaxOwners)
-		// Admission checks only the references that are newly blocking.
-		blockedBefore := stored != nil && slices.ContainsFunc(stored.OwnerReferences, func(old metav1.OwnerReference) bool {
-			return old.UID == ref.UID && old.BlockOwnerDeletion != nil && *old.BlockOwnerDeletion
-		})
 		request := access.Finalize(kind.GroupResource, kind.Scope(s.Request.Namespace))
 		request.Name = ref.Name
-		if !blockedBefore && (s.Account == nil || !q.cluster.Access().Allows(*s.Account, request)) {
+		if slices.Contains(checked, ref) && (s.Account == nil || !q.cluster.Access().Allows(*s.Account, request)) {
 			lacked = denial.Union(lacked, owner, v1alpha1.MaxOwners)
 		}
 	}

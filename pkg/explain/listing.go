@@ -2,6 +2,7 @@ package explain
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
@@ -17,7 +18,30 @@ import (
 // This file holds what the plugin can do and the controller cannot: list the objects of any kind.
 
 func attributorFor(cluster *snapshot.Snapshot) attribution.Attributor {
-	return attribution.Attributor{Cluster: cluster, Settle: attribution.DefaultSettle}
+	return attribution.Attributor{Cluster: partialCluster{cluster}, Settle: attribution.DefaultSettle}
+}
+
+// partialCluster fails the lookups of a custom kind whose objects are unknown. Attribution then knows that
+// finding none proves nothing, as it does when one of the controller's lookups fails.
+type partialCluster struct{ *snapshot.Snapshot }
+
+func (p partialCluster) Lookup(
+	ctx context.Context, kind kinds.Kind, namespace, name string,
+) (*metav1.ObjectMeta, error) {
+	object, err := p.Snapshot.Lookup(ctx, kind, namespace, name)
+	if object != nil || err != nil || !kind.Custom {
+		return object, err
+	}
+	if _, complete, err := p.List(ctx, kind, namespace); complete || err != nil {
+		return nil, err
+	}
+	if p.Live {
+		return nil, errors.New("they could not be listed with your credentials")
+	}
+	if objects, _, err := p.List(ctx, kind, ""); len(objects) > 0 || err != nil {
+		return nil, err
+	}
+	return nil, errors.New("the files hold none of these objects")
 }
 
 // attribute returns what the child's own evidence says. Where that is ambiguous it tries again with what
@@ -29,7 +53,7 @@ func (c *childCase) attribute(ctx context.Context) (v1alpha1.Finding, error) {
 			return v1alpha1.Finding{}, err
 		}
 	}
-	finding, err := attributorFor(c.cluster).Attribute(ctx, &c.spec, child, c.disproved())
+	finding, err := attributorFor(c.cluster).Attribute(ctx, &c.spec, child, c.disproved)
 	if err != nil || finding.State != v1alpha1.DenialAmbiguous || len(finding.Candidates) == 0 {
 		return finding, err
 	}
@@ -42,12 +66,17 @@ func (c *childCase) attribute(ctx context.Context) (v1alpha1.Finding, error) {
 	if err != nil || inUse == nil {
 		return finding, err
 	}
-	narrowed, err := attributorFor(c.cluster.WithKinds(inUse)).Attribute(ctx, &c.spec, child, c.disproved())
-	if err != nil || narrowed.State == v1alpha1.DenialAmbiguous {
+	narrowed, err := attributorFor(c.cluster.WithKinds(inUse)).Attribute(ctx, &c.spec, child, c.disproved)
+	if err != nil || len(narrowed.Candidates) == 0 {
 		return finding, err
 	}
 	narrowed.Evidence += " The other kinds have no objects there."
-	narrowed.Candidates = finding.Candidates
+	for _, candidate := range finding.Candidates {
+		if _, kept := inUse.ByResource(candidate.GroupResource); !kept {
+			narrowed.Candidates = append(narrowed.Candidates,
+				v1alpha1.Candidate{GroupResource: candidate.GroupResource, Evidence: "It has no objects there."})
+		}
+	}
 	return narrowed, nil
 }
 
@@ -65,8 +94,8 @@ func (c *childCase) placeChild(ctx context.Context) error {
 	return err
 }
 
-// placeOwner sets the child's namespace if that is unknown, and only one holds the custom objects whose names
-// fit or, when none does, any of the candidates' objects. It reports whether it did.
+// placeOwner finds an unknown namespace from the candidates' custom objects: those whose names fit or, if none
+// does, all of them. If they are all in one namespace, it puts the child there and reports true.
 func (c *childCase) placeOwner(ctx context.Context, candidates []v1alpha1.Candidate) (bool, error) {
 	if c.spec.Scope != v1alpha1.InUnknown {
 		return false, nil
@@ -102,6 +131,7 @@ func (c *childCase) placeOwner(ctx context.Context, candidates []v1alpha1.Candid
 	return c.placeIn(fitting), nil
 }
 
+// placeIn puts the child in the namespace and reports true, if all the namespaces are the same.
 func (c *childCase) placeIn(namespaces []string) bool {
 	namespaces = slices.Compact(namespaces)
 	if len(namespaces) != 1 || !c.cluster.HasNamespace(namespaces[0]) {

@@ -3,6 +3,7 @@ package explain
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -35,8 +36,9 @@ type Remark struct {
 	Namespace string
 	Children  []string
 	Reason    string
-	// Candidates are the likeliest owners.
-	Candidates []v1alpha1.GroupResource
+	// Candidates are the likeliest owners, and CandidateEvidence says what speaks for each.
+	Candidates        []v1alpha1.GroupResource
+	CandidateEvidence map[v1alpha1.GroupResource]string
 
 	Variant v1alpha1.Variant
 	// TextOnly is true when nothing is known of the account's RBAC. Suspects then holds what the text says of the owner.
@@ -57,7 +59,8 @@ type Remark struct {
 func (q *inquiry) remark(fresh Remark, child string) {
 	i := slices.IndexFunc(q.result.Remarks, func(r Remark) bool {
 		return r.Requester == fresh.Requester && r.Resource == fresh.Resource && r.Namespace == fresh.Namespace &&
-			r.Variant == fresh.Variant && r.Reason == fresh.Reason
+			r.Variant == fresh.Variant && r.Reason == fresh.Reason &&
+			maps.Equal(r.CandidateEvidence, fresh.CandidateEvidence)
 	})
 	if i < 0 {
 		fresh.isAsked = !q.cluster.Live &&

@@ -64,10 +64,6 @@ type repeated struct {
 	first, last time.Time
 }
 
-// probeLease is the Lease on which ownerfix's witness provokes a refusal, to see that the admission plugin is on.
-// With the permission that it seems to lack, the witness could no longer tell.
-const probeLease = "ownerfix-admission-probe"
-
 // AddNotice keeps an Event if it is one of the controller's notices.
 func (s *Sightings) AddNotice(event *corev1.Event) {
 	if size := len(event.Message) + sightingBytes; notice.Is(event) && s.bytes+size <= maxKeptBytes {
@@ -77,9 +73,9 @@ func (s *Sightings) AddNotice(event *corev1.Event) {
 	}
 }
 
-// Add takes a sighting.
+// Add takes a sighting, unless it is of ownerfix's own probe.
 func (s *Sightings) Add(sighting Sighting) {
-	if sighting.Resource.Resource == "leases" && strings.HasPrefix(sighting.Name, probeLease) {
+	if sighting.Resource.Resource == "leases" && sighting.Name == denial.ProbeLease {
 		return
 	}
 	key, child := sighting.group(), denial.ChildKey(sighting.Variant, sighting.Name)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
 	"github.com/ownerfix/ownerfix/pkg/grant"
@@ -35,18 +36,47 @@ func (q *inquiry) addStoredDenials() {
 	}
 }
 
-// disproved returns the guesses that the controller has seen fail for the child.
-func (c *childCase) disproved() []v1alpha1.Guess {
-	if c.stored == nil {
-		return nil
+// remediationsOf returns the account's stored Remediations, without those that are being withdrawn.
+func (q *inquiry) remediationsOf(account *access.Account) []v1alpha1.Remediation {
+	var found []v1alpha1.Remediation
+	for _, r := range q.cluster.Remediations() {
+		if account != nil && r.Spec.ServiceAccount == *account && !r.IsWithdrawn() {
+			found = append(found, r)
+		}
 	}
-	return c.stored.finding.Disproved
+	return found
 }
 
-// overlaps reports whether two specs give one account the same verb on the same resource somewhere.
-func overlaps(a, b v1alpha1.RemediationSpec) bool {
-	return a.ServiceAccount == b.ServiceAccount && a.Permission.String() == b.Permission.String() &&
-		(a.Namespace == b.Namespace || a.Namespace == "" || b.Namespace == "")
+// disprovedFor returns the guesses that the controller has seen fail for the child. Its Denial records them, and
+// so does a disproved Remediation whose evidence names the child.
+func (q *inquiry) disprovedFor(c *childCase) []v1alpha1.Guess {
+	var guesses []v1alpha1.Guess
+	if c.stored != nil {
+		guesses = slices.Clone(c.stored.finding.Disproved)
+	}
+	isChild := func(e v1alpha1.Evidence) bool {
+		return e.ChildResource == c.spec.ChildResource &&
+			denial.BaseName(e.ChildName) == denial.BaseName(c.spec.Children[0].Name) &&
+			(e.ChildNamespace == c.spec.Namespace || c.spec.Scope == v1alpha1.InUnknown)
+	}
+	for _, r := range q.cluster.Remediations() {
+		owner := r.Spec.Permission.Target()
+		if r.Verdict() == v1alpha1.Disproved && r.Spec.ServiceAccount.String() == requester(&c.spec) &&
+			slices.ContainsFunc(r.Status.Evidence, isChild) && !hasGuessed(guesses, owner) {
+			guesses = append(guesses, v1alpha1.Guess{Owners: []v1alpha1.GroupResource{owner}, Namespace: r.Spec.Namespace})
+		}
+	}
+	return guesses
+}
+
+func hasGuessed(guesses []v1alpha1.Guess, owner v1alpha1.GroupResource) bool {
+	return slices.ContainsFunc(guesses, func(guess v1alpha1.Guess) bool { return slices.Contains(guess.Owners, owner) })
+}
+
+// hasStoredOwner reports whether the controller has an owner for the child, and has disproved nothing since.
+func (c *childCase) hasStoredOwner() bool {
+	return c.stored != nil && c.spec.ServiceAccount != nil && c.stored.finding.State == v1alpha1.DenialAttributed &&
+		len(c.disproved) == len(c.stored.finding.Disproved)
 }
 
 // storedFor returns the controller's Remediation for a spec, or a cluster-wide one that includes it, or nil.
@@ -54,7 +84,8 @@ func storedFor(cluster *snapshot.Snapshot, spec v1alpha1.RemediationSpec) *v1alp
 	stored := cluster.Remediations()
 	for _, namespace := range []string{spec.Namespace, ""} {
 		if i := slices.IndexFunc(stored, func(r v1alpha1.Remediation) bool {
-			return overlaps(r.Spec, spec) && r.Spec.Namespace == namespace
+			return r.Spec.ServiceAccount == spec.ServiceAccount && r.Spec.Namespace == namespace &&
+				r.Spec.Permission.String() == spec.Permission.String()
 		}); i >= 0 {
 			return &stored[i]
 		}
@@ -62,40 +93,59 @@ func storedFor(cluster *snapshot.Snapshot, spec v1alpha1.RemediationSpec) *v1alp
 	return nil
 }
 
-// VetoOf says why a permission must not be offered, if a person has rejected it or the controller has disproved it.
-// A no in one namespace holds against a cluster-wide grant too. Otherwise it returns "".
-func VetoOf(cluster *snapshot.Snapshot, spec v1alpha1.RemediationSpec) string {
-	for _, r := range cluster.Remediations() {
-		switch {
-		case !overlaps(r.Spec, spec):
-		case r.Spec.Approval == v1alpha1.Rejected:
-			return fmt.Sprintf("A person rejected it %s. To change that: oc ownerfix approve %s", grant.Where(r.Spec),
-				r.Name)
-		case r.Status.Verdict == v1alpha1.Disproved && r.Spec.Namespace == spec.Namespace:
-			return fmt.Sprintf("It was granted as remediation/%s, and disproved: the account was refused again.", r.Name)
+// WhyRuledOut says why a permission must not be offered: a person has rejected it, or the controller has disproved
+// it. Otherwise it returns "".
+func WhyRuledOut(cluster *snapshot.Snapshot, spec v1alpha1.RemediationSpec) string {
+	stored := storedFor(cluster, spec)
+	rejected := slices.DeleteFunc(slices.Clone(cluster.Remediations()), func(r v1alpha1.Remediation) bool {
+		return r.Spec.Approval != v1alpha1.Rejected
+	})
+	facts := grant.Facts{Spec: spec}
+	facts.ReadVetoes("", rejected)
+	// As in grant.Decide, an approval in one namespace is an exception to a cluster-wide rejection.
+	if stored != nil && stored.Spec.Approval == v1alpha1.Approved {
+		facts.VetoedBy = ""
+	}
+	for _, r := range rejected {
+		if r.Name == cmp.Or(facts.VetoedBy, facts.NarrowerVeto) {
+			return fmt.Sprintf("A person rejected it %s. To change that: oc ownerfix approve %s",
+				grant.Where(r.Spec), r.Name)
 		}
+	}
+	if stored != nil && stored.Verdict() == v1alpha1.Disproved {
+		return fmt.Sprintf("It was granted as remediation/%s, and disproved: the account was refused again.", stored.Name)
 	}
 	return ""
 }
 
-// describeMet says what it means that the account has a permission which it seemed to lack.
-func describeMet(spec v1alpha1.RemediationSpec, confidence v1alpha1.Confidence, stored *v1alpha1.Remediation) string {
-	if confidence == v1alpha1.Exact || (stored != nil && stored.Status.Verdict == v1alpha1.Confirmed) {
-		return fmt.Sprintf("The account lacked %s, and has it now.", spec.Permission)
+// isLeftOut reports whether a permission is ruled out or no longer missing, and gives the remark the reason.
+func (q *inquiry) isLeftOut(r *v1alpha1.Remediation, remark *Remark) bool {
+	stored, permission := storedFor(q.cluster, r.Spec), r.Spec.Permission
+	switch why := WhyRuledOut(q.cluster, r.Spec); {
+	case why != "":
+		remark.Reason = fmt.Sprintf("Left out %s. %s", permission, why)
+		// After a rejection there is nothing more to find out, but after a wrong guess the owner is still unknown.
+		remark.Open = stored != nil && stored.Spec.Approval != v1alpha1.Rejected && stored.Verdict() == v1alpha1.Disproved
+	case !grant.IsAllowed(q.cluster.Access(), r.Spec):
+		return false
+	case r.Verdict() == v1alpha1.Confirmed || (stored != nil && stored.Verdict() == v1alpha1.Confirmed):
+		remark.Reason = fmt.Sprintf("The account lacked %s, and has it now.", permission)
+	default:
+		remark.Reason = fmt.Sprintf("The account was given %s, but that is an unconfirmed guess: "+
+			"nothing shows yet that the write succeeds.", permission)
 	}
-	return fmt.Sprintf("The account was given %s, but that is an unconfirmed guess: "+
-		"nothing shows yet that the write succeeds.",
-		spec.Permission)
+	remark.Stored = stored
+	return true
 }
 
 // noteDisproved says which guesses are not offered again.
-func (q *inquiry) noteDisproved(c *childCase, finding *v1alpha1.Finding) {
-	for _, guess := range c.disproved() {
+func (q *inquiry) noteDisproved(c *childCase) {
+	account := requester(&c.spec)
+	for _, guess := range c.disproved {
 		for _, owner := range guess.Owners {
-			if !slices.Contains(finding.Owners, owner) {
-				q.note(requester(&c.spec),
-					fmt.Sprintf("Left out %s for %s: the controller granted it, and it was disproved.",
-						grant.Finalizers(owner), requester(&c.spec)))
+			if !slices.Contains(c.finding.Owners, owner) {
+				q.note(account, fmt.Sprintf("Left out %s for %s: the controller granted it, and it was disproved.",
+					grant.Finalizers(owner), account))
 			}
 		}
 	}
@@ -103,43 +153,19 @@ func (q *inquiry) noteDisproved(c *childCase, finding *v1alpha1.Finding) {
 
 // concludeStored explains a Remediation that the caller named, from its own status.
 func (q *inquiry) concludeStored(stored *v1alpha1.Remediation) {
-	if slices.ContainsFunc(q.result.Remediations, func(r v1alpha1.Remediation) bool { return r.Name == stored.Name }) {
-		return
-	}
 	remark := Remark{
 		Variant: variantOf(stored.Spec.Permission.Verb), Requester: stored.Spec.ServiceAccount.String(),
 		Namespace: stored.Spec.Namespace,
 	}
-	if q.whyNotOffered(stored.Spec, stored.Confidence(), &remark) {
-		var child string
-		if evidence := stored.Status.Evidence; len(evidence) > 0 {
-			remark.Resource, child = evidence[0].ChildResource, evidence[0].ChildName
+	if !q.isLeftOut(stored, &remark) {
+		if offered := q.offer(stored, v1alpha1.Exact); len(offered.Status.Evidence) == 0 {
+			offered.Status.Evidence = stored.Status.Evidence
 		}
-		q.remark(remark, child)
 		return
 	}
-	spec := v1alpha1.RemediationSpec{
-		ServiceAccount: stored.Spec.ServiceAccount, Namespace: stored.Spec.Namespace,
-		Permission: *stored.Spec.Permission.DeepCopy(),
+	var child string
+	if evidence := stored.Status.Evidence; len(evidence) > 0 {
+		remark.Resource, child = evidence[0].ChildResource, evidence[0].ChildName
 	}
-	fresh := grant.NewRemediation(spec, cmp.Or(stored.Confidence(), v1alpha1.Exact))
-	fresh.Status.Evidence = stored.Status.Evidence
-	q.result.Remediations = append(q.result.Remediations, *fresh)
-}
-
-// whyNotOffered reports whether a permission is vetoed or no longer missing, and gives the remark the reason.
-func (q *inquiry) whyNotOffered(spec v1alpha1.RemediationSpec, confidence v1alpha1.Confidence, remark *Remark) bool {
-	stored := storedFor(q.cluster, spec)
-	switch veto := VetoOf(q.cluster, spec); {
-	case veto != "":
-		remark.Reason = fmt.Sprintf("Left out %s. %s", spec.Permission, veto)
-		remark.Open = stored != nil && stored.Spec.Approval != v1alpha1.Rejected &&
-			stored.Status.Verdict == v1alpha1.Disproved
-	case q.isMet(spec):
-		remark.Reason = describeMet(spec, confidence, stored)
-	default:
-		return false
-	}
-	remark.Stored = stored
-	return true
+	q.remark(remark, child)
 }

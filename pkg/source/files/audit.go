@@ -127,13 +127,9 @@ func blockingOwners(body json.RawMessage) []metav1.OwnerReference {
 		}
 		refs = append(append(refs, whole.OwnerReferences...), one)
 	}
-	var blocking []metav1.OwnerReference
-	for _, ref := range refs {
-		if ref.BlockOwnerDeletion != nil && *ref.BlockOwnerDeletion && len(blocking) < 4*v1alpha1.MaxOwners {
-			blocking = append(blocking, ref)
-		}
-	}
-	return blocking
+	// An audit event does not hold the object as it was before the write.
+	blocking := denial.NewlyBlocking(refs, nil)
+	return blocking[:min(len(blocking), 4*v1alpha1.MaxOwners)]
 }
 
 // isNamespace reports whether text is a namespace's name, or empty.

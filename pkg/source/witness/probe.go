@@ -15,10 +15,11 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
+	"github.com/ownerfix/ownerfix/pkg/denial"
 )
 
 const (
-	probeLease = "ownerfix-admission-probe"
+	probeLease = denial.ProbeLease
 	// probeEvery is long because each probe is a refusal in the audit log. The answer changes only with
 	// the API server's flags, or with ownerfix's own RBAC, which is watched.
 	probeEvery = 5 * time.Minute
