@@ -203,8 +203,9 @@ func (c *explainCommand) fix(source *project.Project, result *explain.Result) er
 		case !remark.Open || !remark.TextOnly:
 		case remark.Variant == v1alpha1.VariantDelete && remark.Resource.Resource != "":
 			specs = append(specs, v1alpha1.RemediationSpec{Permission: grant.Delete(remark.Resource)})
-		case len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest:
-			if owner, found := source.Resource(remark.Suspects[0].Kind, remark.Suspects[0].GroupResource); found {
+		case len(remark.TextCandidates) > 0 && remark.TextCandidates[0].Likeliest:
+			if owner, found := source.Resource(remark.TextCandidates[0].Kind,
+				remark.TextCandidates[0].GroupResource); found {
 				specs = append(specs, v1alpha1.RemediationSpec{Permission: grant.Finalizers(owner)})
 			}
 		}
@@ -219,7 +220,7 @@ func (c *explainCommand) fix(source *project.Project, result *explain.Result) er
 		return nil
 	}
 	outcome, err := c.fixSource(prose, source, c.fixDir, specs)
-	if err == nil && outcome.homeless == len(specs) {
+	if err == nil && outcome.unplaced == len(specs) {
 		err = errors.New("--fix: nothing was changed")
 	}
 	return err

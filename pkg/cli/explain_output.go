@@ -194,11 +194,11 @@ func printPartialRule(out io.Writer, remark explain.Remark) {
 	var permission v1alpha1.Permission
 	switch remark.Variant {
 	case v1alpha1.VariantFinalizers:
-		field(out, "Owner", describeSuspects(remark.Suspects)...)
+		field(out, "Owner", describeTextCandidates(remark.TextCandidates)...)
 		owner := v1alpha1.GroupResource{Group: unknownGroup, Resource: unknownOwner}
-		if len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest {
-			if owner.Resource = remark.Suspects[0].Resource; remark.Suspects[0].GroupKnown {
-				owner.Group = remark.Suspects[0].Group
+		if len(remark.TextCandidates) > 0 && remark.TextCandidates[0].Likeliest {
+			if owner.Resource = remark.TextCandidates[0].Resource; remark.TextCandidates[0].GroupKnown {
+				owner.Group = remark.TextCandidates[0].Group
 			}
 		}
 		permission = grant.Finalizers(owner)
@@ -228,13 +228,13 @@ func describeChildren(remark explain.Remark) string {
 	return fmt.Sprintf("the %s %s", what, explain.Some(remark.Children))
 }
 
-func describeSuspects(suspects []explain.Suspect) []string {
+func describeTextCandidates(candidates []explain.TextCandidate) []string {
 	var lines []string
-	if len(suspects) == 0 || !suspects[0].Likeliest {
+	if len(candidates) == 0 || !candidates[0].Likeliest {
 		lines = append(lines, "The text does not name the owner.")
 	}
 	groupsKnown, pluralsKnown := true, true
-	for _, s := range suspects {
+	for _, s := range candidates {
 		rank := "Possible"
 		if s.Likeliest {
 			rank = "Most likely missing"
@@ -243,7 +243,7 @@ func describeSuspects(suspects []explain.Suspect) []string {
 		groupsKnown, pluralsKnown = groupsKnown && s.GroupKnown, pluralsKnown && s.PluralKnown
 	}
 	switch {
-	case !groupsKnown && suspects[0].GroupKnown:
+	case !groupsKnown && candidates[0].GroupKnown:
 		lines = append(lines, "Where no API group is shown, it is not known. Plurals are guessed.")
 	case !groupsKnown:
 		lines = append(lines, "The API group is not known, and the plural is guessed.")

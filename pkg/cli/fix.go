@@ -31,9 +31,9 @@ func (p *plugin) loadFixDir(ctx context.Context, namespace, dir string) (*projec
 
 // fixOutcome says what --fix left to a person.
 type fixOutcome struct {
-	// unfixed holds those permissions, and homeless counts the ones for which the source has no place.
+	// unfixed holds those permissions, and unplaced counts the ones for which the source has no place.
 	unfixed  map[string]bool
-	homeless int
+	unplaced int
 }
 
 // fixSource adds permissions that were found missing elsewhere.
@@ -41,13 +41,13 @@ func (p *plugin) fixSource(
 	out io.Writer, source *project.Project, dir string, specs []v1alpha1.RemediationSpec,
 ) (fixOutcome, error) {
 	var wants []project.Want
-	var homeless []string
+	var unplaced []string
 	for _, spec := range specs {
 		want, err := source.Want(spec.ServiceAccount, spec.Permission)
 		switch {
 		case err != nil:
 			p.warn(fmt.Sprintf("%s: %v", dir, err))
-			homeless = append(homeless, spec.Permission.String())
+			unplaced = append(unplaced, spec.Permission.String())
 		case want.IsMet():
 			field(out, "Unchanged", fmt.Sprintf("%s has %s already. Is an older version installed?", dir, spec.Permission))
 		default:
@@ -55,10 +55,10 @@ func (p *plugin) fixSource(
 		}
 	}
 	unfixed, err := p.applyFixes(out, source, dir, wants)
-	for _, permission := range homeless {
+	for _, permission := range unplaced {
 		unfixed[permission] = true
 	}
-	return fixOutcome{unfixed, len(homeless)}, err
+	return fixOutcome{unfixed, len(unplaced)}, err
 }
 
 // applyFixes changes the source, and says what it did. It returns the permissions that are left to a person.

@@ -124,7 +124,8 @@ func unwrapped(out io.Writer) io.Writer {
 func (p *plugin) encodeWithWarnings(o *output, remediations []v1alpha1.Remediation) error {
 	for _, r := range remediations {
 		if safety := r.Status.Conditions[0]; o.rbac && safety.Reason != v1alpha1.ReasonAddsNoPower {
-			p.warn(fmt.Sprintf("%s: %s Save this output and read it before you apply it.", r.Spec.Permission, safety.Message))
+			p.warn(
+				fmt.Sprintf("%s: %s Save this output and read it before you apply it.", r.Spec.Permission, safety.Message))
 		}
 		if o.rbac && r.Status.Warning != "" {
 			p.warn(r.Status.Warning)

@@ -95,7 +95,7 @@ Exit codes:
   0  done
   1  an error: a bad flag, an unreadable file, a request that failed
   2  scan predicts a refusal
-  3  explain found refusals, but needs more to name any fix
+  3  explain found refusals, but needs more to name a permission
   4  a change was not confirmed`,
 		SilenceErrors: true, SilenceUsage: true,
 	}
@@ -133,7 +133,8 @@ func (p *plugin) versionCommand(version string) *cobra.Command {
 				_, err := fmt.Fprintln(p.Out, versionLine(version))
 				return err
 			}
-			return format.encode(p.Out, map[string]string{"version": version, "goVersion": runtime.Version(), "platform": platform})
+			return format.encode(p.Out,
+				map[string]string{"version": version, "goVersion": runtime.Version(), "platform": platform})
 		},
 	}
 	format.bind(command)

@@ -137,13 +137,13 @@ func (c *scanCommand) scanCluster(ctx context.Context, request scanRequest) (sca
 	if !cluster.WholeRBAC && !slices.ContainsFunc(cluster.Accounts(), hasRoles) {
 		return scanResult{}, errors.New("you may not list the roles and bindings that scan needs")
 	}
-	isMeant := func(spec v1alpha1.RemediationSpec) bool {
+	isInNamespace := func(spec v1alpha1.RemediationSpec) bool {
 		return request.namespace == "" || c.allNamespaces ||
 			spec.ServiceAccount.Namespace == request.namespace || spec.Namespace == request.namespace
 	}
 	var findings []project.Finding
 	for _, prediction := range scan.Predict(cluster, request.least) {
-		if !isMeant(prediction.Spec) {
+		if !isInNamespace(prediction.Spec) {
 			continue
 		}
 		if why := explain.WhyRuledOut(cluster, prediction.Spec); why != "" && c.rbac {

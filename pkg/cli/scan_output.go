@@ -37,7 +37,7 @@ func (c *scanCommand) warnOfGaps(result scanResult) {
 func (c *scanCommand) print(result scanResult) error {
 	var predictions []v1alpha1.Remediation
 	for _, f := range result.findings {
-		if role := f.Annotations[scan.LoneRoleAnnotation]; role != "" && c.rbac {
+		if role := f.Annotations[scan.UnboundRoleAnnotation]; role != "" && c.rbac {
 			c.warn(fmt.Sprintf("left out %s, since nothing says which account has the %s; add its binding, or use --fix",
 				f.Spec.Permission, role))
 			continue

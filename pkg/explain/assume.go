@@ -58,7 +58,7 @@ func (q *inquiry) assumeReads(ctx context.Context, c *childCase) error {
 		fits, err := slices.Contains(child.Hints.Kinds, kind.Kind), error(nil)
 		// A built-in object's name fits by chance too often: a child is often named after its namespace.
 		if !fits && kind.Custom && !q.cluster.Live {
-			fits, err = hasNamesake(ctx, q.cluster, kind, c.spec.Namespace, child)
+			fits, err = hasFittingObject(ctx, q.cluster, kind, c.spec.Namespace, child)
 		}
 		if err != nil {
 			return err

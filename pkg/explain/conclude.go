@@ -60,7 +60,10 @@ func (q *inquiry) describeAmbiguous(ctx context.Context, c *childCase, remark *R
 			remark.CandidateEvidence[candidate.GroupResource] = candidate.Evidence
 		}
 	}
-	if remark.TextOnly && len(c.finding.Candidates) < 2 && c.spec.Scope != v1alpha1.InUnknown {
+	lacksOnlyNamespace := slices.ContainsFunc(c.finding.Candidates, func(k v1alpha1.Candidate) bool {
+		return k.NeedsNamespace && k.Strength == v1alpha1.Strong
+	})
+	if remark.TextOnly && !lacksOnlyNamespace {
 		remark.Reason = "Without the account's RBAC, too little is known to name the permission."
 	}
 	if q.cluster.Live && c.finding.Unchecked != "" {

@@ -69,7 +69,8 @@ func logged(before, child string) string {
 
 func audited(account, namespace, resource, name, message string) string {
 	return fmt.Sprintf(`{"auditID":"1","user":{"username":"system:serviceaccount:%s"},"objectRef":{"namespace":%q},`+
-		`"responseStatus":{"code":403,"message":%q}}`+"\n", account, namespace, fmt.Sprintf("%s %q %s", resource, name, message))
+		`"responseStatus":{"code":403,"message":%q}}`+"\n", account, namespace, fmt.Sprintf("%s %q %s",
+		resource, name, message))
 }
 
 // storedRemediation returns a guess at Widgets, which was made for the Service blue-a.
@@ -100,7 +101,8 @@ func permissions(result *explain.Result) []string {
 // withOperator explains the texts beside the operator's RBAC. A later definition of a kind does not count.
 func withOperator(t *testing.T, options explain.Options, texts ...string) *explain.Result {
 	t.Helper()
-	return explainTexts(t, options, append(texts, operatorRBAC, definition("Widget", "Namespaced"), definition("Gadget", "Namespaced"))...)
+	return explainTexts(t, options,
+		append(texts, operatorRBAC, definition("Widget", "Namespaced"), definition("Gadget", "Namespaced"))...)
 }
 
 func TestListingObjectsFindsTheOwner(t *testing.T) {
@@ -108,17 +110,29 @@ func TestListingObjectsFindsTheOwner(t *testing.T) {
 	for name, test := range map[string]struct {
 		texts, want []string
 	}{
-		"the other kind has none":        {[]string{inShop, listed("Gadget", "shop/a"), listed("Widget")}, []string{"gadgets in namespace shop"}},
-		"the other kind has none here":   {[]string{inShop, listed("Gadget", "shop/a"), listed("Widget", "depot/a")}, []string{"gadgets in namespace shop"}},
-		"the other kind was not listed":  {[]string{inShop, listed("Gadget", "shop/a")}, nil},
-		"both have some":                 {[]string{inShop, listed("Gadget", "shop/a"), listed("Widget", "shop/b")}, nil},
-		"neither has any":                {[]string{inShop, listed("Gadget"), listed("Widget")}, nil},
-		"the only object's namespace":    {[]string{anywhere, listed("Gadget", "shop/a"), listed("Widget")}, []string{"gadgets in namespace shop"}},
-		"an unlisted kind may be afield": {[]string{anywhere, listed("Gadget", "shop/a")}, nil},
-		"a cluster-scoped owner": {
-			[]string{anywhere, definition("Gadget", "Cluster"), listed("Gadget", "/a"), listed("Widget")}, []string{"gadgets cluster-wide"},
+		"the other kind has none": {
+			[]string{inShop, listed("Gadget", "shop/a"), listed("Widget")}, []string{"gadgets in namespace shop"},
 		},
-		"a cluster-scoped rival": {[]string{anywhere, definition("Gadget", "Cluster"), listed("Gadget", "/a"), listed("Widget", "shop/b")}, nil},
+		"the other kind has none here": {
+			[]string{inShop, listed("Gadget", "shop/a"), listed("Widget", "depot/a")},
+			[]string{"gadgets in namespace shop"},
+		},
+		"the other kind was not listed": {[]string{inShop, listed("Gadget", "shop/a")}, nil},
+		"both have some": {
+			[]string{inShop, listed("Gadget", "shop/a"), listed("Widget", "shop/b")}, nil,
+		},
+		"neither has any": {[]string{inShop, listed("Gadget"), listed("Widget")}, nil},
+		"the only object's namespace": {
+			[]string{anywhere, listed("Gadget", "shop/a"), listed("Widget")}, []string{"gadgets in namespace shop"},
+		},
+		"an unlisted kind may be elsewhere": {[]string{anywhere, listed("Gadget", "shop/a")}, nil},
+		"a cluster-scoped owner": {
+			[]string{anywhere, definition("Gadget", "Cluster"), listed("Gadget", "/a"), listed("Widget")},
+			[]string{"gadgets cluster-wide"},
+		},
+		"a cluster-scoped rival": {
+			[]string{anywhere, definition("Gadget", "Cluster"), listed("Gadget", "/a"), listed("Widget", "shop/b")}, nil,
+		},
 		"a tie between named kinds": {
 			[]string{logged("namespace=shop Widget or Gadget", "front"), listed("Gadget", "shop/a"), listed("Widget")},
 			[]string{"gadgets in namespace shop"},
@@ -142,7 +156,8 @@ func TestAnAuditLogAloneBlamesNoOtherOperatorsKind(t *testing.T) {
 	assert.Contains(t, result.Remarks[0].Reason, "oc get roles")
 
 	// An object that the child is named after is evidence even without RBAC.
-	assert.Equal(t, []string{"widgets in namespace shop"}, permissions(explainTexts(t, explain.Options{}, log, listed("Widget", "shop/front"))))
+	assert.Equal(t, []string{"widgets in namespace shop"},
+		permissions(explainTexts(t, explain.Options{}, log, listed("Widget", "shop/front"))))
 }
 
 func TestOwnerfixsOwnProbeIsNoRefusal(t *testing.T) {
@@ -154,7 +169,8 @@ func TestOwnerfixsOwnProbeIsNoRefusal(t *testing.T) {
 }
 
 func TestWithinShowsNoOtherNamespacesAccount(t *testing.T) {
-	result := withOperator(t, explain.Options{}, logged("", "front"), audited("tools:lathe", "tools", "secrets", "a", sentence))
+	result := withOperator(t, explain.Options{}, logged("", "front"),
+		audited("tools:lathe", "tools", "secrets", "a", sentence))
 	require.Len(t, result.Remarks, 2)
 	result.Within("tools")
 	require.Len(t, result.Remarks, 1)
@@ -218,10 +234,12 @@ func TestTheControllersDecisionsHold(t *testing.T) {
 
 func TestFocusOnAnObject(t *testing.T) {
 	texts := []string{
-		logged("namespace=shop", "blue-a") + logged("namespace=depot", "red-a"), listed("Widget", "shop/blue"), listed("Gadget", "depot/red"),
+		logged("namespace=shop", "blue-a") + logged("namespace=depot", "red-a"), listed("Widget", "shop/blue"),
+		listed("Gadget", "depot/red"),
 	}
 	gadgets := kinds.Kind{GroupResource: v1alpha1.GroupResource{Group: "example.com", Resource: "gadgets"}}
 	focus := &explain.Focus{Objects: []explain.Object{{Kind: gadgets, Namespace: "depot", Name: "red"}}}
 	assert.Len(t, withOperator(t, explain.Options{}, texts...).Remediations, 2)
-	assert.Equal(t, []string{"gadgets in namespace depot"}, permissions(withOperator(t, explain.Options{Focus: focus}, texts...)))
+	assert.Equal(t, []string{"gadgets in namespace depot"},
+		permissions(withOperator(t, explain.Options{Focus: focus}, texts...)))
 }

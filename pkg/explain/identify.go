@@ -28,13 +28,13 @@ func (q *inquiry) identify(ctx context.Context, s repeated) error {
 		return err
 	}
 	if s.Variant == v1alpha1.VariantUnknownOwnerKind && !q.cluster.Live {
-		s.Account = cmp.Or(s.Account, q.statedRequester(s.Sighting))
+		s.Account = cmp.Or(s.Account, q.statedAccount(s.Sighting))
 		q.remarkOn(s.Sighting, q.unknownOwnerRemark(s.UnknownOwner))
 		return nil
 	}
 	if s.Request == nil && s.Account == nil {
 		var err error
-		if s.Account, err = q.findRequester(ctx, s); s.Account == nil {
+		if s.Account, err = q.findAccount(ctx, s); s.Account == nil {
 			return err
 		}
 	}

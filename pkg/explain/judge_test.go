@@ -39,7 +39,9 @@ func TestANamespaceWhoseNameFitsIsNoOwner(t *testing.T) {
 	withStatus, log := definition("Widget", "Cluster"), logged("namespace=shop", "shop-front")
 	withoutStatus := strings.Replace(withStatus, `"status":{}`, "", 1)
 	for name, test := range map[string]struct{ texts, want []string }{
-		"it has no status":        {[]string{rbac, withoutStatus, listed("Widget", "/all")}, []string{"widgets cluster-wide"}},
+		"it has no status": {
+			[]string{rbac, withoutStatus, listed("Widget", "/all")}, []string{"widgets cluster-wide"},
+		},
 		"its objects are unknown": {[]string{rbac, withStatus}, []string{"widgets cluster-wide"}},
 		"the RBAC is unknown":     {nil, nil},
 	} {
@@ -48,6 +50,19 @@ func TestANamespaceWhoseNameFitsIsNoOwner(t *testing.T) {
 			assert.Equal(t, test.want, permissions(result))
 		})
 	}
+}
+
+func TestAKindOfUnknownScopeMayOwnAClusterScopedChild(t *testing.T) {
+	rbac := strings.NewReplacer("widgets, gadgets", "widgets", "services, configmaps",
+		"persistentvolumes").Replace(operatorRBAC)
+	result := explainTexts(t, explain.Options{}, rbac, `persistentvolumes "disk" `+sentence)
+	assert.Equal(t, []string{"widgets cluster-wide"}, permissions(result))
+}
+
+func TestWithoutRBACAWordInPassingIsNotCalledLikely(t *testing.T) {
+	result := explainTexts(t, explain.Options{Account: &operator}, `Cannot create Service Account: secrets "a" `+sentence)
+	require.Len(t, result.Remarks, 1)
+	assert.Contains(t, result.Remarks[0].Reason, "too little is known")
 }
 
 func TestAnAmbiguousRefusalListsItsPlausibleCandidatesWithReasons(t *testing.T) {

@@ -53,7 +53,11 @@ func (c *childCase) attribute(ctx context.Context) (v1alpha1.Finding, error) {
 			return v1alpha1.Finding{}, err
 		}
 	}
-	finding, err := attributorFor(c.cluster).Attribute(ctx, &c.spec, child, c.disproved)
+	cluster := c.cluster
+	if c.spec.Scope == v1alpha1.InCluster && !cluster.Live {
+		cluster = withUnknownScopesClusterWide(ctx, cluster)
+	}
+	finding, err := attributorFor(cluster).Attribute(ctx, &c.spec, child, c.disproved)
 	if err != nil || finding.State != v1alpha1.DenialAmbiguous || len(finding.Candidates) == 0 {
 		return finding, err
 	}
@@ -62,11 +66,11 @@ func (c *childCase) attribute(ctx context.Context) (v1alpha1.Finding, error) {
 	} else if placed {
 		return c.attribute(ctx)
 	}
-	inUse, err := c.kindsInUse(ctx, finding.Candidates)
+	inUse, err := c.kindsInUse(ctx, cluster.Kinds(), finding.Candidates)
 	if err != nil || inUse == nil {
 		return finding, err
 	}
-	narrowed, err := attributorFor(c.cluster.WithKinds(inUse)).Attribute(ctx, &c.spec, child, c.disproved)
+	narrowed, err := attributorFor(cluster.WithKinds(inUse)).Attribute(ctx, &c.spec, child, c.disproved)
 	if err != nil || len(narrowed.Candidates) == 0 {
 		return finding, err
 	}
@@ -78,6 +82,21 @@ func (c *childCase) attribute(ctx context.Context) (v1alpha1.Finding, error) {
 		}
 	}
 	return narrowed, nil
+}
+
+// withUnknownScopesClusterWide is for a cluster-scoped child. A kind that the files neither define nor hold an
+// object of is otherwise taken to be namespaced, which would rule it out as this child's owner.
+func withUnknownScopesClusterWide(ctx context.Context, cluster *snapshot.Snapshot) *snapshot.Snapshot {
+	all := slices.Clone(cluster.Kinds().All())
+	for i, kind := range all {
+		if !cluster.IsGuessed(kind.GroupResource) {
+			continue
+		}
+		if objects, _, _ := cluster.List(ctx, kind, ""); len(objects) == 0 { // files cannot fail
+			all[i].Namespaced = false
+		}
+	}
+	return cluster.WithKinds(kinds.NewCatalog(all))
 }
 
 // placeChild sets the namespace of an existing child, if only one holds an object of its name.
@@ -146,9 +165,9 @@ func isNamedAfter(child *v1alpha1.Child, name string) bool {
 	return slices.Contains(child.Hints.Names, name) || strings.Contains("-"+child.Name+"-", "-"+name+"-")
 }
 
-// hasNamesake reports whether the child seems to be named after an object of the kind. "cluster" and "default"
+// hasFittingObject reports whether the child seems to be named after an object of the kind. "cluster" and "default"
 // are everywhere, and fit by chance.
-func hasNamesake(
+func hasFittingObject(
 	ctx context.Context, cluster *snapshot.Snapshot, kind kinds.Kind, namespace string, child *v1alpha1.Child,
 ) (bool, error) {
 	objects, _, err := cluster.List(ctx, kind, kind.Scope(namespace))
@@ -159,10 +178,12 @@ func hasNamesake(
 
 // kindsInUse returns the catalog without the kinds that have no object which could own the child.
 // It returns nil if that rules out no kind, or every custom one: the owner is then gone.
-func (c *childCase) kindsInUse(ctx context.Context, candidates []v1alpha1.Candidate) (*kinds.Catalog, error) {
+func (c *childCase) kindsInUse(
+	ctx context.Context, catalog *kinds.Catalog, candidates []v1alpha1.Candidate,
+) (*kinds.Catalog, error) {
 	var absent, elsewhere []kinds.Kind
 	custom, anyHere := 0, false
-	for _, kind := range c.cluster.Kinds().All() {
+	for _, kind := range catalog.All() {
 		if !c.couldOwn(kind, candidates) {
 			continue
 		}
@@ -191,7 +212,7 @@ func (c *childCase) kindsInUse(ctx context.Context, candidates []v1alpha1.Candid
 	if len(absent) == 0 || (custom > 0 && customAbsent == custom) {
 		return nil, nil
 	}
-	return kinds.NewCatalog(slices.DeleteFunc(slices.Clone(c.cluster.Kinds().All()), func(kind kinds.Kind) bool {
+	return kinds.NewCatalog(slices.DeleteFunc(slices.Clone(catalog.All()), func(kind kinds.Kind) bool {
 		return slices.Contains(absent, kind)
 	})), nil
 }

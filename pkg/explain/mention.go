@@ -13,7 +13,7 @@ import (
 )
 
 // This file finds the kinds that a text speaks of when there is no catalog to look its words up in.
-// A word counts for the place where it stands, as controller frameworks write their logs.
+// Controller frameworks log a kind in a few known places, so a word is weighed by where it stands.
 
 // mention is one place where a text may name the owner's kind.
 type mention struct {
@@ -46,6 +46,7 @@ var (
 	asKey        = clue{3, "%s is the key of an object's name.", false}
 	asSubject    = clue{3, "The text speaks of an object of the kind %s.", false}
 	asProgram    = clue{2, "The program is named after %s.", false}
+	asActivity   = clue{2, "The text says that %s was being reconciled.", false}
 	inPassing    = clue{1, "The text has the word %s.", false}
 )
 
@@ -89,6 +90,7 @@ var places = []struct {
 	{regexp.MustCompile(`\b(` + upperWord + `)(?: ["'\[]?|\()` + objectPath), asSubject},
 	{regexp.MustCompile(reconciles + `(` + upperWord + `)\b`), asSubject},
 	{regexp.MustCompile(reconciles + `([a-z][a-z0-9]+) ["']?` + objectPath), asSubject},
+	{regexp.MustCompile(reconciles + `([a-z][a-z0-9]+): `), asActivity},
 	{regexp.MustCompile(`(?:^|[ "])((?:[A-Z]+[a-z0-9]+){2,6})(?: [a-z"']|: |$)|\b(?:for|of|on) (` + upperWord + `)\b`),
 		inPassing},
 }
@@ -97,7 +99,8 @@ var (
 	reconciledGroup = regexp.MustCompile(`\b(?i:(?:controller|reconciler|owner|resource)[ _.]?group)` + assigns + `(` +
 		apiGroup + `)`)
 	// notKinds are the words that stand in those places in any program's log.
-	notKinds = regexp.MustCompile(`^(?:go|runtime|manager|controllers?|reconciler?|reconciliation|operator|kubebuilder|setup|` +
+	notKinds = regexp.MustCompile(`^(?:go|runtime|manager|controllers?|reconciler?|reconciliation|` +
+		`operator|kubebuilder|setup|` +
 		`main|cmd|base|abstract|generic|default|internal|common|core|util|utils|helm|ansible|kubernetes|k8s|openshift|` +
 		`request|req|key|item|object|obj|resources?|customresource|cr|instance|owner|parent|child|name|ns|id|nn|` +
 		`namespacedname|caller|source|file|func|path|url|uri|version|apiversion|gvk|type|logger|msg|message|target|` +
@@ -163,8 +166,8 @@ func (m mention) plural() string {
 	return kinds.Guess(schema.GroupVersionKind{Kind: m.kind}).Resource
 }
 
-// habits are the children that operator frameworks give to the operator's own workload.
-var habits = []struct {
+// frameworkOwners holds the children that operator frameworks make, with the owner that each usually gets.
+var frameworkOwners = []struct {
 	child   string
 	pattern *regexp.Regexp
 	owner   mention
@@ -178,7 +181,8 @@ var habits = []struct {
 // mentions returns all that a sighting's text and its Event say of kinds.
 func (s Sighting) mentions() []mention {
 	found := mentionsIn(s.Context + " , " + s.Reporter)
-	// The lines before may be about another object. Where the refusal's own line suggests a kind, they only back it.
+	// The lines before may be about another object. If the refusal's own line suggests any kind, they count only
+	// for the kinds that it mentions.
 	own := slices.Clone(found)
 	suggests := slices.ContainsFunc(own, func(m mention) bool { return m.clue.weight >= likelyWeight })
 	for _, m := range mentionsIn(s.Earlier) {
@@ -195,10 +199,10 @@ func (s Sighting) mentions() []mention {
 		}
 		found = append(found, m)
 	}
-	for _, habit := range habits {
-		if s.Resource == (v1alpha1.GroupResource{Resource: habit.child}) &&
-			habit.pattern.MatchString(s.Context+" "+s.Name) {
-			found = append(found, habit.owner)
+	for _, usual := range frameworkOwners {
+		if s.Resource == (v1alpha1.GroupResource{Resource: usual.child}) &&
+			usual.pattern.MatchString(s.Context+" "+s.Name) {
+			found = append(found, usual.owner)
 		}
 	}
 	return found

@@ -40,7 +40,8 @@ func TestOwnersThatAPasteSuggests(t *testing.T) {
 	for name, test := range map[string]struct{ paste, want string }{
 		"kind and group": {
 			`{"msg":"Reconciler error","controller":"loom","controllerGroup":"mill.example.com","controllerKind":"Loom",` +
-				`"Loom":{"name":"a","namespace":"b"},"error":"$Q","stacktrace":"sigs.k8s.io/controller-runtime/pkg/internal/` +
+				`"Loom":{"name":"a","namespace":"b"},"error":"$Q",` +
+				`"stacktrace":"sigs.k8s.io/controller-runtime/pkg/internal/` +
 				`controller.(*Controller).reconcileHandler\n\t/go/pkg/internal/controller/controller.go:494"}`,
 			"!looms.mill.example.com",
 		},
@@ -53,46 +54,89 @@ func TestOwnersThatAPasteSuggests(t *testing.T) {
 		"two kinds as keys": {
 			`{"logger":"controllers.SpareKey","SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "!sparekeys lockboxes",
 		},
-		"two keys alone":            {`{"SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "sparekeys lockboxes"},
-		"a key in lower case":       {`{"N":"kiln-controller","kiln":"pots/a","caller":"pkg/sync.go:12","error":"$Q"}`, "!kilns"},
-		"a reconciler's logger":     {"ERROR\tTileClusterReconciler.feController\tnot applied\t{\"action\": \"SyncCluster\", \"error\": \"$Q\"}", "!tileclusters"},
-		"a versioned logger":        {`{"logger":"v1alpha1Controllers.InkPolicy","msg":"failed to reconcile ksvc","error":"$Q"}`, "!inkpolicies"},
-		"an old SDK's logger":       {`{"logger":"controller_tollgate","Request.Namespace":"a","Request.Name":"b","error":"$Q"}`, "!tollgates"},
-		"a manager's logger":        {"ERROR\tcontroller-runtime.manager.controller.easel\tReconciler error\t{\"error\": \"$Q\"}", "!easels"},
-		"a controller's name":       {`{"logger":"kubebuilder.controller","controller":"notepad-controller","request":"a/b","error":"$Q"}`, "!notepads"},
+		"two keys alone": {`{"SpareKey":"safe/a","LockBox":"safe/a","error":"$Q"}`, "sparekeys lockboxes"},
+		"a key in lower case": {
+			`{"N":"kiln-controller","kiln":"pots/a","caller":"pkg/sync.go:12","error":"$Q"}`, "!kilns",
+		},
+		"a reconciler's logger": {
+			"ERROR\tTileClusterReconciler.feController\tnot applied\t{\"action\": \"SyncCluster\", \"error\": \"$Q\"}",
+			"!tileclusters",
+		},
+		"a versioned logger": {
+			`{"logger":"v1alpha1Controllers.InkPolicy","msg":"failed to reconcile ksvc","error":"$Q"}`, "!inkpolicies",
+		},
+		"an old SDK's logger": {
+			`{"logger":"controller_tollgate","Request.Namespace":"a","Request.Name":"b","error":"$Q"}`, "!tollgates",
+		},
+		"a manager's logger": {
+			"ERROR\tcontroller-runtime.manager.controller.easel\tReconciler error\t{\"error\": \"$Q\"}", "!easels",
+		},
+		"a controller's name": {
+			`{"logger":"kubebuilder.controller","controller":"notepad-controller","request":"a/b","error":"$Q"}`,
+			"!notepads",
+		},
 		"a plural name":             {`level=error controller=notepads msg="$Q"`, "!notepads"},
 		"a name that ends the line": {`level=error msg="$Q" controller=notepad`, "!notepads"},
-		"a kind after its group":    {`{"logger":"reconciler.dyerun","knative.dev/kind":"example.com.DyeRun","error":"$Q"}`, "!dyeruns.example.com"},
-		"Rust":                      {`ERROR reconciling object{object.ref=Ledger.v1.example.com/a.b}: ApiError: $E`, "!ledgers.example.com"},
-		"a claim template": {
-			`  Warning  FailedCreate  3s  statefulset-controller  create Claim in StatefulSet db failed: persistentvolumeclaims "a" ` + sentence, "",
+		"a kind after its group": {
+			`{"logger":"reconciler.dyerun","knative.dev/kind":"example.com.DyeRun","error":"$Q"}`, "!dyeruns.example.com",
 		},
-		"a stack frame":          {`{"error":"$Q","stacktrace":"example.com/x/controllers.(*CanoeReconciler).Reconcile"}`, "!canoes"},
-		"klog prose":             {`E0805 08:57:02.7 1 twinset_controller.go:191] Failed syncing TwinSet lab/sample: $E`, "!twinsets"},
-		"Java":                   {"09:47:37 WARN AbstractOperator:516 - Reconciliation #3(timer) Barge(docks/main): failed\nKubernetesClientException: Message: $E", "!barges"},
-		"the lines before":       {"2026-01-01T00:00:00Z INFO controllers.Quarry Reconciling\n2026-01-01T00:00:01Z ERROR $E", "!quarries"},
-		"a printed Event":        {"2m   Warning   Failed   mailbox/blue   $E", "!mailboxes"},
-		"a described object":     {"Name: a\nAPI Version: example.com/v1\nKind: Yurt\nEvents:\n  Warning  Failed  5s  operator  $E", "!yurts.example.com"},
-		"an Event's reporter":    {"  Warning  SyncFailed  59s (x15 over 2m)  controller.sqlpond  *v1.ConfigMap a/b failed syncing: $E", "!sqlponds"},
-		"a status cut short":     {"kind: Yurt\nstatus:\n  conditions:\n  - message: '$E\n", "!yurts"},
-		"a reference":            {`ownerReferences=[OwnerReference(apiVersion=example.com/v1, kind=Silo, name=a)] $E`, "!silos.example.com"},
-		"a metrics Service":      {`{"logger":"cmd","msg":"Exposing metrics port failed.","error":"$Q"}`, "deployments.apps"},
-		"only a program's name":  {`{"component":"beacon-ci-controller","msg":"$Q"}`, "beaconcis"},
-		"the child's own kind":   {`{"logger":"controllers.Service","kind":"Service","msg":"reconciling Service: $Q"}`, ""},
-		"another child":          {`failed to reconcile Deployment shop/web: $E`, ""},
-		"nothing":                {`time="2026-01-01T00:00:00Z" level=error msg="Error creating Role Binding: $Q"`, ""},
-		"a framework's own name": {`E0101 1 controller.go:1] controller-runtime/controller "msg"="Reconciler error" "error"="$Q"`, ""},
+		"Rust": {
+			`ERROR reconciling object{object.ref=Ledger.v1.example.com/a.b}: ApiError: $E`, "!ledgers.example.com",
+		},
+		"a claim template": {
+			`  Warning  FailedCreate  3s  statefulset-controller  create Claim in StatefulSet db failed: ` +
+				`persistentvolumeclaims "a" ` + sentence, "",
+		},
+		"a stack frame": {
+			`{"error":"$Q","stacktrace":"example.com/x/controllers.(*CanoeReconciler).Reconcile"}`, "!canoes",
+		},
+		"klog prose": {
+			`E0805 08:57:02.7 1 twinset_controller.go:191] Failed syncing TwinSet lab/sample: $E`, "!twinsets",
+		},
+		"a kind in lower case": {`E0114 10:10:24.0 1 controller.go:255] Error syncing bakejob: $E`, "bakejobs"},
+		"Java": {
+			"09:47:37 WARN AbstractOperator:516 - Reconciliation #3(timer) Barge(docks/main): " +
+				"failed\nKubernetesClientException: Message: $E", "!barges",
+		},
+		"the lines before": {
+			"2026-01-01T00:00:00Z INFO controllers.Quarry Reconciling\n2026-01-01T00:00:01Z ERROR $E", "!quarries",
+		},
+		"a printed Event": {"2m   Warning   Failed   mailbox/blue   $E", "!mailboxes"},
+		"a described object": {
+			"Name: a\nAPI Version: example.com/v1\nKind: Yurt\nEvents:\n  Warning  Failed  5s  operator  $E",
+			"!yurts.example.com",
+		},
+		"an Event's reporter": {
+			"  Warning  SyncFailed  59s (x15 over 2m)  controller.sqlpond  *v1.ConfigMap a/b failed syncing: $E",
+			"!sqlponds",
+		},
+		"a status cut short": {"kind: Yurt\nstatus:\n  conditions:\n  - message: '$E\n", "!yurts"},
+		"a reference": {
+			`ownerReferences=[OwnerReference(apiVersion=example.com/v1, kind=Silo, name=a)] $E`, "!silos.example.com",
+		},
+		"a metrics Service": {
+			`{"logger":"cmd","msg":"Exposing metrics port failed.","error":"$Q"}`, "deployments.apps",
+		},
+		"only a program's name": {`{"component":"beacon-ci-controller","msg":"$Q"}`, "beaconcis"},
+		"the child's own kind":  {`{"logger":"controllers.Service","kind":"Service","msg":"reconciling Service: $Q"}`, ""},
+		"another child":         {`failed to reconcile Deployment shop/web: $E`, ""},
+		"nothing":               {`time="2026-01-01T00:00:00Z" level=error msg="Error creating Role Binding: $Q"`, ""},
+		"a framework's own name": {
+			`E0101 1 controller.go:1] controller-runtime/controller "msg"="Reconciler error" "error"="$Q"`, "",
+		},
 		"a Status": {
-			`HTTP response body: {"kind":"Status","apiVersion":"v1","status":"Failure","message":"$Q","details":{"name":"front","kind":"services"}}`, "",
+			`HTTP response body: {"kind":"Status","apiVersion":"v1","status":"Failure","message":"$Q",` +
+				`"details":{"name":"front","kind":"services"}}`, "",
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			paste := strings.NewReplacer("$E", `services "front" `+sentence, "$Q", `services \"front\" `+sentence).Replace(test.paste)
+			paste := strings.NewReplacer("$E", `services "front" `+sentence, "$Q",
+				`services \"front\" `+sentence).Replace(test.paste)
 			result := explainTexts(t, explain.Options{}, paste)
 			require.Len(t, result.Remarks, 1)
 			var got []string
-			for _, suspect := range result.Remarks[0].Suspects {
-				got = append(got, fmt.Sprint(map[bool]string{true: "!"}[suspect.Likeliest], suspect.GroupResource))
+			for _, candidate := range result.Remarks[0].TextCandidates {
+				got = append(got, fmt.Sprint(map[bool]string{true: "!"}[candidate.Likeliest], candidate.GroupResource))
 			}
 			assert.Equal(t, test.want, strings.Join(got, " "))
 			assert.True(t, result.Unanswered())
@@ -109,7 +153,8 @@ func TestAnUnknownOwnerKindInAPaste(t *testing.T) {
 		"APIVersion v1 Kind Deployment":           `the kind is "Deployment" in "apps/v1"`,
 		"APIVersion  Kind ":                       "lacks its apiVersion or kind",
 	} {
-		result := explainTexts(t, explain.Options{}, `controllerGroup="example.com" controllerKind="Widget" `+opening+claim+": no matches")
+		result := explainTexts(t, explain.Options{},
+			`controllerGroup="example.com" controllerKind="Widget" `+opening+claim+": no matches")
 		require.Len(t, result.Remarks, 1)
 		assert.Contains(t, result.Remarks[0].Reason, want)
 		assert.NotContains(t, result.Remarks[0].Reason, "the cluster")

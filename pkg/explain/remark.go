@@ -23,7 +23,7 @@ const (
 
 const askForAccount = "Name the operator's account with --service-account=NAMESPACE/NAME."
 
-// maxQuoted bounds the sightings whose text one remark's suspects come from.
+// maxQuoted is how many sightings one remark keeps, to find candidates in their text.
 const maxQuoted = 16
 
 // Remark says why some refusals led to no Remediation.
@@ -41,18 +41,20 @@ type Remark struct {
 	CandidateEvidence map[v1alpha1.GroupResource]string
 
 	Variant v1alpha1.Variant
-	// TextOnly is true when nothing is known of the account's RBAC. Suspects then holds what the text says of the owner.
-	TextOnly bool
-	Suspects []Suspect
+	// TextOnly is true when nothing is known of the account's RBAC. TextCandidates then holds what the text says of
+	// the owner.
+	TextOnly       bool
+	TextCandidates []TextCandidate
 	// Next is the step that would answer the rest, if there is one.
 	Next string
 	// Stored is the controller's Remediation that the remark is about, or nil.
 	Stored *v1alpha1.Remediation
 
-	// sightings are those whose text gives the suspects.
+	// sightings are those whose text gives the candidates.
 	sightings []Sighting
-	// isAsked is true for a refusal that the caller gave, and that no namespace can be ruled out for.
-	isAsked bool
+	// showsInAnyNamespace is true for a refusal in the caller's own files whose account is unknown, or is the one
+	// that the caller named. --namespace does not hide it.
+	showsInAnyNamespace bool
 }
 
 // remark adds a remark, or its child to one that says the same.
@@ -63,7 +65,7 @@ func (q *inquiry) remark(fresh Remark, child string) {
 			maps.Equal(r.CandidateEvidence, fresh.CandidateEvidence)
 	})
 	if i < 0 {
-		fresh.isAsked = !q.cluster.Live &&
+		fresh.showsInAnyNamespace = !q.cluster.Live &&
 			(fresh.Requester == "" || (q.Account != nil && fresh.Requester == q.Account.String()))
 		i, q.result.Remarks = len(q.result.Remarks), append(q.result.Remarks, fresh)
 	} else if known := &q.result.Remarks[i]; len(known.sightings) < maxQuoted {
@@ -95,7 +97,7 @@ func (q *inquiry) completeTextOnly(ctx context.Context, remark *Remark) (err err
 		unknown = nil
 	}
 	if remark.Variant == v1alpha1.VariantFinalizers && len(remark.sightings) > 0 {
-		if remark.Suspects, err = q.suspects(ctx, remark.sightings); err != nil {
+		if remark.TextCandidates, err = q.textCandidates(ctx, remark.sightings); err != nil {
 			return err
 		}
 		unknown = append([]string{"the owner"}, unknown...)
@@ -103,8 +105,8 @@ func (q *inquiry) completeTextOnly(ctx context.Context, remark *Remark) (err err
 	if remark.Namespace == "" {
 		unknown = append(unknown, "the namespace")
 	}
-	lacksOnlyAccount := remark.Requester == "" && len(remark.Suspects) > 0 && remark.Suspects[0].Likeliest &&
-		remark.Suspects[0].GroupKnown
+	lacksOnlyAccount := remark.Requester == "" && len(remark.TextCandidates) > 0 && remark.TextCandidates[0].Likeliest &&
+		remark.TextCandidates[0].GroupKnown
 	if lacksOnlyAccount && !strings.Contains(remark.Reason, askForAccount) {
 		remark.Reason += " " + askForAccount + " Or add its RBAC: " + collectRBAC
 	}
@@ -197,7 +199,8 @@ func (q *inquiry) howToCollect(ctx context.Context, c *childCase, candidates []v
 	}
 	switch {
 	case slices.ContainsFunc(c.sightings, Sighting.isFromClaimTemplate):
-		return []string{"A claim template of the StatefulSet names the owner. Add it: oc get statefulsets -A -o yaml > sets.yaml"}
+		return []string{"A claim template of the StatefulSet names the owner. " +
+			"Add it: oc get statefulsets -A -o yaml > sets.yaml"}
 	case c.cluster != q.cluster:
 		return []string{"Add the account's RBAC: " + collectRBAC}
 	case len(unlisted) == 0 && listed == 0:

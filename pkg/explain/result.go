@@ -30,10 +30,10 @@ type Result struct {
 // IsEmpty reports whether no refusal was found.
 func (r *Result) IsEmpty() bool { return len(r.Remediations)+len(r.Remarks)+len(r.Notices) == 0 }
 
-// Unanswered reports whether refusals were found that need more evidence, and no fix.
+// Unanswered reports whether some refusal needs more evidence, and no missing permission was found at all.
 func (r *Result) Unanswered() bool {
-	namesFix := func(n notice.Notice) bool { return n.Reason != notice.Unknown }
-	if len(r.Remediations) > 0 || slices.ContainsFunc(r.Notices, namesFix) {
+	namesPermission := func(n notice.Notice) bool { return n.Reason != notice.Unknown }
+	if len(r.Remediations) > 0 || slices.ContainsFunc(r.Notices, namesPermission) {
 		return false
 	}
 	return len(r.Notices) > 0 || slices.ContainsFunc(r.Remarks, func(remark Remark) bool { return remark.Open })
@@ -73,7 +73,8 @@ func (r *Result) Within(namespace string) {
 			})
 	})
 	r.Remarks = slices.DeleteFunc(r.Remarks, func(remark Remark) bool {
-		return !remark.isAsked && remark.Namespace != namespace && !strings.HasPrefix(remark.Requester, namespace+"/")
+		return !remark.showsInAnyNamespace && remark.Namespace != namespace &&
+			!strings.HasPrefix(remark.Requester, namespace+"/")
 	})
 	r.Notices = slices.DeleteFunc(r.Notices, func(n notice.Notice) bool { return n.Regarding.Namespace != namespace })
 	r.dropStrayNotes()

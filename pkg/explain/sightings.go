@@ -16,7 +16,7 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/notice"
 )
 
-// The bounds that keep the refusals of any amount of log in little memory.
+// These bounds keep the memory small, however long the logs are.
 const (
 	// maxChildren is for one account, variant, namespace and resource.
 	maxChildren = 256
@@ -37,7 +37,7 @@ type Sighting struct {
 	Blocking []metav1.OwnerReference
 }
 
-// Sightings gathers sightings, and folds their repeats. The zero value is empty.
+// Sightings gathers sightings, and keeps one of those that repeat. The zero value is empty.
 type Sightings struct {
 	// Dropped counts the refusals that were left out at a bound.
 	Dropped int

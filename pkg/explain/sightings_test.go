@@ -10,11 +10,12 @@ import (
 )
 
 func sighting(before, child string) Sighting {
-	line := fmt.Appendf(nil, `%s: services %q is forbidden: cannot set blockOwnerDeletion if an ownerReference`, before, child)
+	line := fmt.Appendf(nil, `%s: services %q is forbidden: cannot set blockOwnerDeletion if an ownerReference`,
+		before, child)
 	return Sighting{Report: denial.Report{Refusal: denial.Parse(line)[0]}}
 }
 
-func TestRepeatsAreFolded(t *testing.T) {
+func TestRepeatsAreKeptOnce(t *testing.T) {
 	var s Sightings
 	for i := range 1000 {
 		s.Add(sighting(fmt.Sprintf("request=r%d namespace=shop", i), "blue"))

@@ -25,7 +25,7 @@ var (
 	statedGVK   = regexp.MustCompile(`(` + apiGroup + `)/v\w+["']?,\s*["']?` + statedKind.String())
 )
 
-// Teach tells a builder of the namespaces and kinds that the sightings speak of. A cluster knows
+// Teach tells a builder of the namespaces and kinds that the sightings speak of. A cluster has
 // them all, but files hold only some, and attribution ignores those that it does not know.
 func (s *Sightings) Teach(b *snapshot.Builder) {
 	for _, sighting := range s.all {

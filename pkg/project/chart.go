@@ -26,7 +26,7 @@ var (
 	plainWord    = regexp.MustCompile(`^[\w./-]+$`)
 )
 
-// chart is the rules that are written out in a Helm chart. Only Helm can tell which of them are installed.
+// chart holds the rules that are written out in a Helm chart. Only Helm can tell which of them are installed.
 type chart struct {
 	dir, name string
 	rules     []placedRule
@@ -154,7 +154,7 @@ func (c *chart) asInstall() (*install, error) {
 	return in, nil
 }
 
-// AssumeCharts has each chart's rules judged as they are written, as one role. That is enough to say where a
+// AssumeCharts treats the rules that are written in each chart as one role. That is enough to say where a
 // rule belongs, but the chart stays unchecked.
 func (p *Project) AssumeCharts() error {
 	for _, c := range p.charts {

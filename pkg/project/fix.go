@@ -72,7 +72,7 @@ func (p *Project) Fix(dir string, wants []Want) ([]Change, error) {
 }
 
 func (f *fixer) inRoot(file string) string {
-	relative, _ := filepath.Rel(absolute(f.dir), absolute(file)) // the root refuses "" too
+	relative, _ := filepath.Rel(absolute(f.dir), absolute(file)) // on failure it is "", which os.Root refuses
 	return relative
 }
 
@@ -92,7 +92,7 @@ func (f *fixer) add(want Want) {
 	anchors, regenerated := map[string]marker{}, map[string]bool{}
 	for _, list := range want.lists {
 		if rules := list.chart.rulesFor(list.template, permission.Target()); len(rules) > 0 {
-			f.advise(permission, closest(rules, permission.Target()))
+			f.adviseOnTemplate(permission, closest(rules, permission.Target()))
 			continue
 		}
 		change := Change{Permission: permission, File: list.File}
@@ -137,8 +137,8 @@ func addRule(content []byte, list *ruleList, permission v1alpha1.Permission) ([]
 	return manifest.AddRule(content, list.address, grant.Rule(permission))
 }
 
-// advise says what to add to a template. Only its authors know which of its conditions the rule belongs in.
-func (f *fixer) advise(permission v1alpha1.Permission, beside placedRule) {
+// adviseOnTemplate says what to add to a template. Only its authors know which of its conditions the rule belongs in.
+func (f *fixer) adviseOnTemplate(permission v1alpha1.Permission, beside placedRule) {
 	change := Change{
 		Permission: permission, File: beside.File, Lines: ruleLines(permission, beside.indent),
 		Manual: fmt.Sprintf("It is part of a Helm chart, so it was not changed. Add after line %d:", beside.lastLine),

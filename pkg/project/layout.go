@@ -12,8 +12,8 @@ import (
 
 const chartFile = "Chart.yaml"
 
-// foreignDirs hold other people's code, or programs.
-var foreignDirs = []string{".git", "vendor", "node_modules", "bin"}
+// skippedDirs hold other people's code, or programs.
+var skippedDirs = []string{".git", "vendor", "node_modules", "bin"}
 
 // layout is what the names of the files tell.
 type layout struct {
@@ -32,19 +32,19 @@ type foundDir struct {
 	named bool
 }
 
-// survey notes the charts, kustomizations, bundles and Go files at a path. Reading it reports any error.
-func (l *layout) survey(path string) {
+// inspect notes the charts, kustomizations, bundles and Go files at a path. Reading it reports any error.
+func (l *layout) inspect(path string) {
 	info, err := os.Stat(path)
 	if err != nil {
 		return
 	}
 	if dir, inChart := chartOf(path); inChart {
-		note(&l.chartDirs, foundDir{path: dir, named: true})
+		addDir(&l.chartDirs, foundDir{path: dir, named: true})
 		return
 	}
 	if !info.IsDir() {
 		if kustomize.IsKustomization(filepath.ToSlash(path)) {
-			note(&l.kustomizations, foundDir{filepath.Dir(path), path, true})
+			addDir(&l.kustomizations, foundDir{filepath.Dir(path), path, true})
 		}
 		return
 	}
@@ -55,14 +55,14 @@ func (l *layout) survey(path string) {
 		dir := filepath.Dir(name)
 		switch {
 		case err != nil || filepath.Clean(name) == top:
-		case entry.IsDir() && slices.Contains(foreignDirs, entry.Name()):
+		case entry.IsDir() && slices.Contains(skippedDirs, entry.Name()):
 			return filepath.SkipDir
 		case entry.IsDir() && exists(filepath.Join(name, chartFile)):
-			note(&l.chartDirs, foundDir{path: name})
+			addDir(&l.chartDirs, foundDir{path: name})
 			return filepath.SkipDir
 		case !entry.Type().IsRegular():
 		case kustomize.IsKustomization(entry.Name()):
-			note(&l.kustomizations, foundDir{dir, name, dir == top})
+			addDir(&l.kustomizations, foundDir{dir, name, dir == top})
 		case strings.HasSuffix(name, ".clusterserviceversion.yaml") && !slices.Contains(l.bundleDirs, dir):
 			l.bundleDirs = append(l.bundleDirs, dir)
 		case strings.HasSuffix(name, ".go") && !strings.HasSuffix(name, "_test.go"):
@@ -72,7 +72,7 @@ func (l *layout) survey(path string) {
 	})
 }
 
-func note(dirs *[]foundDir, dir foundDir) {
+func addDir(dirs *[]foundDir, dir foundDir) {
 	if !slices.ContainsFunc(*dirs, func(known foundDir) bool { return known.path == dir.path }) {
 		*dirs = append(*dirs, dir)
 	}
@@ -95,8 +95,8 @@ func chartOf(path string) (dir string, found bool) {
 	return "", false
 }
 
-// isDone reports whether a named path needs no reading, as a chart or a part of a kustomization.
-func (l *loader) isDone(path string) bool {
+// needsNoReading reports whether a named path is in a chart, or has been read as part of a kustomization.
+func (l *loader) needsNoReading(path string) bool {
 	_, inChart := chartOf(path)
 	return (inChart && exists(path)) || l.built[absolute(path)]
 }
@@ -105,7 +105,7 @@ func (l *loader) isDone(path string) bool {
 func (l *loader) isManifest(path string, entry fs.DirEntry) bool {
 	if entry.IsDir() {
 		return slices.Contains(l.dirs, filepath.Clean(path)) ||
-			(!slices.Contains(foreignDirs, entry.Name()) && !exists(filepath.Join(path, chartFile)))
+			(!slices.Contains(skippedDirs, entry.Name()) && !exists(filepath.Join(path, chartFile)))
 	}
 	return !l.built[absolute(path)] && !slices.Contains([]string{".go", ".md", ".json5"}, filepath.Ext(path))
 }

@@ -35,7 +35,8 @@ type marker struct {
 	role generatedRole
 }
 
-// generatedRole has no namespace for the ClusterRole, and no name for the one that controller-gen is given.
+// generatedRole says which role controller-gen puts a marker in. An empty namespace means the ClusterRole, and an
+// empty name the one on controller-gen's command line.
 type generatedRole struct{ namespace, name string }
 
 func readGoFile(name string) (*goFile, error) {
@@ -81,7 +82,8 @@ func parseMarker(text string) marker {
 	}
 }
 
-// closeness is relevance, with a marker on the kind's status above all: that one stands at the kind's own controller.
+// closeness is like relevance, but ranks a marker on the kind's status highest, since that stands at the kind's own
+// controller.
 func (m marker) closeness(target v1alpha1.GroupResource) int {
 	if slices.Contains(m.APIGroups, target.Group) && slices.Contains(m.Resources, target.Resource+"/status") {
 		return watchesResource + 1

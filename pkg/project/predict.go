@@ -30,7 +30,7 @@ func (p *Project) Predict(least scan.Likelihood) []Finding {
 		for _, prediction := range scan.Predict(in.cluster, least) {
 			spec := prediction.Spec
 			f := Finding{Remediation: prediction, MissingRoles: in.cluster.MissingRoles(spec.ServiceAccount)}
-			f.lists = in.homeOf(spec.ServiceAccount, spec.Permission.Target(), func(role snapshot.BoundRole) bool {
+			f.lists = in.listsFor(spec.ServiceAccount, spec.Permission.Target(), func(role snapshot.BoundRole) bool {
 				return role.Namespace == "" || role.Namespace == spec.Namespace
 			})
 			if len(f.lists) > 0 {
@@ -60,9 +60,9 @@ func (p *Project) isSilenced(f Finding) bool {
 	return slices.ContainsFunc(silenced, func(s Silence) bool { return s.Covers(f.Spec) })
 }
 
-// homeOf returns the list in which a rule on the resource belongs, and its copies: of the account's roles that
-// reach far enough, the one that has most to do with the resource, and then the longest.
-func (in *install) homeOf(
+// listsFor returns the list in which a rule on the resource belongs, and any copies of it. Of the account's roles
+// for which reaches is true, it takes the one most relevant to the resource, and of several the longest.
+func (in *install) listsFor(
 	account access.Account, target v1alpha1.GroupResource, reaches func(snapshot.BoundRole) bool,
 ) []*ruleList {
 	type choice struct {

@@ -19,7 +19,7 @@ import (
 
 // Project is what some files and directories hold.
 type Project struct {
-	// Unchecked holds the charts and kustomizations whose objects could not be had.
+	// Unchecked holds the charts, and the kustomizations that could not be built.
 	Unchecked []Unchecked
 
 	installs []*install
@@ -58,7 +58,7 @@ type loader struct {
 func Load(ctx context.Context, reader files.Reader, namespace string, paths []string) (*Project, error) {
 	l := &loader{Project: &Project{}, namespace: namespace, built: map[string]bool{}}
 	for _, path := range paths {
-		l.survey(path)
+		l.inspect(path)
 	}
 	for _, dir := range l.chartDirs {
 		l.charts = append(l.charts, readChart(dir.path))
@@ -92,15 +92,15 @@ func Load(ctx context.Context, reader files.Reader, namespace string, paths []st
 
 	reader.Skip = func(path string, entry fs.DirEntry) bool { return !l.isManifest(path, entry) }
 	reader.Located = func(object *unstructured.Unstructured, origin files.Origin) error {
-		home := plain
+		own := plain
 		if bundle := byDir[filepath.Dir(origin.File)]; bundle != nil {
-			home = bundle
+			own = bundle
 		} else if !l.isFound(origin.File) {
-			home = nil // a file that is named beside a kustomization or a bundle adds to it
+			own = nil // a file that is named beside a kustomization or a bundle adds to it
 		}
-		return l.add(home, object, l.listsOf(object, origin))
+		return l.add(own, object, l.listsOf(object, origin))
 	}
-	if rest := slices.DeleteFunc(slices.Clone(paths), l.isDone); len(rest) > 0 {
+	if rest := slices.DeleteFunc(slices.Clone(paths), l.needsNoReading); len(rest) > 0 {
 		if err := reader.ReadAll(ctx, rest); err != nil {
 			return nil, err
 		}
@@ -117,7 +117,7 @@ func Load(ctx context.Context, reader files.Reader, namespace string, paths []st
 
 func newInstall(namespace string) *install {
 	return &install{
-		builder: &snapshot.Builder{Namespace: namespace, BindLoneRoles: true},
+		builder: &snapshot.Builder{Namespace: namespace, CheckUnboundRoles: true},
 		lists:   map[snapshot.Place][]*ruleList{},
 	}
 }
@@ -128,11 +128,11 @@ func (l *loader) newInstall() *install {
 }
 
 // add gives an object to its install or, if it has none, to all. A definition of a kind holds for all too.
-func (l *loader) add(home *install, object *unstructured.Unstructured, lists []*ruleList) error {
+func (l *loader) add(own *install, object *unstructured.Unstructured, lists []*ruleList) error {
 	l.objects++
-	l.foundPlain = l.foundPlain || home == l.installs[len(l.installs)-1]
+	l.foundPlain = l.foundPlain || own == l.installs[len(l.installs)-1]
 	for _, in := range l.installs {
-		if in == home || home == nil || object.GetKind() == "CustomResourceDefinition" {
+		if in == own || own == nil || object.GetKind() == "CustomResourceDefinition" {
 			if err := in.add(object, lists); err != nil {
 				return err
 			}

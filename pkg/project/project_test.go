@@ -70,7 +70,9 @@ func enter(t *testing.T, contents map[string]string) {
 }
 
 func load(t *testing.T, paths ...string) *project.Project {
-	reader := files.Reader{Progress: io.Discard, Sighting: func(explain.Sighting) {}, Warn: func(text string) { t.Error(text) }}
+	reader := files.Reader{
+		Progress: io.Discard, Sighting: func(explain.Sighting) {}, Warn: func(text string) { t.Error(text) },
+	}
 	p, err := project.Load(t.Context(), reader, "", paths)
 	require.NoError(t, err)
 	return p
@@ -94,27 +96,51 @@ func TestWhereFindingsAre(t *testing.T) {
 		files map[string]string
 		want  string
 	}{
-		"a second document":  {map[string]string{"all.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---\n" + role}, "all.yaml:22"},
-		"a list":             {map[string]string{"all.yaml": "items:\n- " + strings.ReplaceAll(role, "\n", "\n  ")}, "all.yaml:19"},
-		"a kustomization":    {map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": "# c\n---\n" + role}, "a/role.yaml:20"},
-		"another's code":     {map[string]string{"role.yaml": role + newRule, "vendor/x/role.yaml": strings.Replace(role, "manager", "x", 1)}, ""},
-		"a sample in a page": {map[string]string{"role.yaml": role + newRule, "z.md": "```yaml\n" + role + "```\n"}, ""},
+		"a second document": {map[string]string{
+			"all.yaml": "apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n---\n" + role,
+		}, "all.yaml:22"},
+		"a list": {map[string]string{
+			"all.yaml": "items:\n- " + strings.ReplaceAll(role, "\n", "\n  "),
+		}, "all.yaml:19"},
+		"a kustomization": {map[string]string{
+			"a/kustomization.yaml": kustomization, "a/role.yaml": "# c\n---\n" + role,
+		}, "a/role.yaml:20"},
+		"another's code": {map[string]string{
+			"role.yaml": role + newRule, "vendor/x/role.yaml": strings.Replace(role, "manager", "x", 1),
+		}, ""},
+		"a sample in a page": {map[string]string{
+			"role.yaml": role + newRule, "z.md": "```yaml\n" + role + "```\n",
+		}, ""},
 		"a role for people beside a kustomization": {map[string]string{
-			"kustomization.yaml": kustomization, "role.yaml": role + newRule, "editor.yaml": strings.Replace(role, "manager", "widget-editor", 1),
+			"kustomization.yaml": kustomization, "role.yaml": role + newRule,
+			"editor.yaml": strings.Replace(role, "manager", "widget-editor", 1),
 		}, ""},
 		"renamed by a patch": {map[string]string{"role.yaml": role, "kustomization.yaml": kustomization + "\npatches:\n" +
 			"- {target: {kind: ClusterRole}, patch: '- {op: replace, path: /metadata/name, value: other}'}"}, "role.yaml:18"},
 		"a copy that is right": {
-			map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": role, "dist/install.yaml": role + newRule}, "a/role.yaml:18",
+			map[string]string{"a/kustomization.yaml": kustomization, "a/role.yaml": role, "dist/install.yaml": role + newRule},
+			"a/role.yaml:18",
 		},
 
-		"silenced by name":        {map[string]string{"role.yaml": "# ownerfix:ignore widgets.example.com it owns nothing\n" + role}, ""},
-		"another kind's name":     {map[string]string{"role.yaml": above("# ownerfix:ignore gadgets.example.com")}, "role.yaml:19"},
+		"silenced by name": {map[string]string{
+			"role.yaml": "# ownerfix:ignore widgets.example.com it owns nothing\n" + role,
+		}, ""},
+		"another kind's name": {map[string]string{
+			"role.yaml": above("# ownerfix:ignore gadgets.example.com"),
+		}, "role.yaml:19"},
 		"silenced above the rule": {map[string]string{"role.yaml": above("# ownerfix:ignore")}, ""},
-		"silenced in the rule":    {map[string]string{"role.yaml": strings.Replace(role, "- widgets\n", "- widgets # ownerfix:ignore\n", 1)}, ""},
-		"in the rule before":      {map[string]string{"role.yaml": strings.ReplaceAll(role, "- create\n", "- create # ownerfix:ignore\n")}, "role.yaml:18"},
-		"silenced and built":      {map[string]string{"kustomization.yaml": kustomization, "role.yaml": above("# ownerfix:ignore")}, ""},
-		"silenced in Go":          {map[string]string{"role.yaml": role, "a.go": markers + "\n// ownerfix:ignore widgets.example.com"}, ""},
+		"silenced in the rule": {map[string]string{
+			"role.yaml": strings.Replace(role, "- widgets\n", "- widgets # ownerfix:ignore\n", 1),
+		}, ""},
+		"in the rule before": {map[string]string{
+			"role.yaml": strings.ReplaceAll(role, "- create\n", "- create # ownerfix:ignore\n"),
+		}, "role.yaml:18"},
+		"silenced and built": {map[string]string{
+			"kustomization.yaml": kustomization, "role.yaml": above("# ownerfix:ignore"),
+		}, ""},
+		"silenced in Go": {map[string]string{
+			"role.yaml": role, "a.go": markers + "\n// ownerfix:ignore widgets.example.com",
+		}, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			enter(t, test.files)
@@ -126,7 +152,9 @@ func TestWhereFindingsAre(t *testing.T) {
 }
 
 func TestAChartBesideOtherManifests(t *testing.T) {
-	enter(t, map[string]string{"role.yaml": role, "my chart/Chart.yaml": "name: a", "my chart/templates/a.yaml": "kind: {{ . }}: b"})
+	enter(t, map[string]string{
+		"role.yaml": role, "my chart/Chart.yaml": "name: a", "my chart/templates/a.yaml": "kind: {{ . }}: b",
+	})
 	assert.NoError(t, load(t, ".").Check("."))
 	assert.Len(t, load(t, ".").Unchecked, 1)
 	for _, path := range []string{"my chart", "my chart/Chart.yaml", "my chart/templates/a.yaml"} {

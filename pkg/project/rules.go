@@ -151,12 +151,12 @@ func definitionsIn(start snapshot.Place, document []byte) []*definition {
 	var found []*definition
 	var visit func(node *yaml.Node)
 	visit = func(node *yaml.Node) {
-		if hasRules(child(node, "kind").Value) {
+		if hasRules(valueAt(node, "kind").Value) {
 			found = append(found, readDefinition(start, node))
 			return
 		}
 		if node.Kind == yaml.MappingNode {
-			node = child(node, "items")
+			node = valueAt(node, "items")
 		}
 		for _, item := range node.Content {
 			visit(item)
@@ -173,8 +173,8 @@ func definitionsIn(start snapshot.Place, document []byte) []*definition {
 
 func readDefinition(start snapshot.Place, object *yaml.Node) *definition {
 	d := &definition{
-		kind: child(object, "kind").Value,
-		name: child(object, "metadata", "name").Value, namespace: child(object, "metadata", "namespace").Value,
+		kind: valueAt(object, "kind").Value,
+		name: valueAt(object, "metadata", "name").Value, namespace: valueAt(object, "metadata", "namespace").Value,
 	}
 	add := func(holder *yaml.Node, account string, clusterWide bool) {
 		list := &ruleList{
@@ -183,7 +183,7 @@ func readDefinition(start snapshot.Place, object *yaml.Node) *definition {
 				Kind: d.kind, Name: d.name, Namespace: d.namespace, Account: account, ClusterWide: clusterWide,
 			},
 		}
-		for _, node := range child(holder, "rules").Content {
+		for _, node := range valueAt(holder, "rules").Content {
 			list.rules = append(list.rules, readRule(start, node))
 		}
 		d.lists = append(d.lists, list)
@@ -193,8 +193,8 @@ func readDefinition(start snapshot.Place, object *yaml.Node) *definition {
 		return d
 	}
 	for _, permissions := range []string{"permissions", "clusterPermissions"} {
-		for _, entry := range child(object, "spec", "install", "spec", permissions).Content {
-			add(entry, child(entry, "serviceAccountName").Value, permissions == "clusterPermissions")
+		for _, entry := range valueAt(object, "spec", "install", "spec", permissions).Content {
+			add(entry, valueAt(entry, "serviceAccountName").Value, permissions == "clusterPermissions")
 		}
 	}
 	return d
@@ -202,7 +202,7 @@ func readDefinition(start snapshot.Place, object *yaml.Node) *definition {
 
 func readRule(start snapshot.Place, node *yaml.Node) placedRule {
 	values := func(key string) (found []string) {
-		_ = child(node, key).Decode(&found) // what is no list of strings names nothing
+		_ = valueAt(node, key).Decode(&found) // what is no list of strings names nothing
 		return found
 	}
 	last := node
@@ -219,8 +219,8 @@ func readRule(start snapshot.Place, node *yaml.Node) placedRule {
 	}
 }
 
-// child follows the keys down from a mapping. It returns an empty node where one is missing.
-func child(node *yaml.Node, keys ...string) *yaml.Node {
+// valueAt follows the keys down from a mapping. It returns an empty node where one is missing.
+func valueAt(node *yaml.Node, keys ...string) *yaml.Node {
 	for _, key := range keys {
 		next := &yaml.Node{}
 		for i := 0; node.Kind == yaml.MappingNode && i+1 < len(node.Content); i += 2 {

@@ -40,7 +40,7 @@ func (p *Project) Want(refused access.Account, permission v1alpha1.Permission) (
 			continue
 		}
 		kind, known := in.cluster.Kinds().ByResource(target)
-		lists := in.homeOf(accounts[0], target, func(role snapshot.BoundRole) bool {
+		lists := in.listsFor(accounts[0], target, func(role snapshot.BoundRole) bool {
 			return role.Namespace == "" || kind.Namespaced || !known
 		})
 		if matched = matched || len(lists) > 0; !in.gives(accounts[0], permission, lists) {
@@ -94,7 +94,7 @@ func (in *install) accountsLike(refused access.Account, target v1alpha1.GroupRes
 		}
 		// A made-up account gives way to a real one.
 		score := likeness*100 + closeness*10
-		if score > 0 && in.cluster.LoneRole(account) == "" {
+		if score > 0 && in.cluster.UnboundRole(account) == "" {
 			score++
 		}
 		switch {

@@ -37,8 +37,8 @@ const (
 	// FileAnnotation and LineAnnotation say where the rule on the kind is written. A cluster's roles have neither.
 	FileAnnotation = "ownerfix.io/file"
 	LineAnnotation = "ownerfix.io/line"
-	// LoneRoleAnnotation names a role that nothing binds. The Remediation's account is then made up.
-	LoneRoleAnnotation = "ownerfix.io/unbound-role"
+	// UnboundRoleAnnotation names a role that nothing binds. The Remediation's account is then made up.
+	UnboundRoleAnnotation = "ownerfix.io/unbound-role"
 )
 
 func likelihoodOf(prediction v1alpha1.Remediation) Likelihood {
@@ -52,7 +52,7 @@ func ByLikelihood(a, b v1alpha1.Remediation) int {
 
 // Who returns a prediction's account or, if that is made up, its role.
 func Who(prediction *v1alpha1.Remediation) string {
-	return cmp.Or(prediction.Annotations[LoneRoleAnnotation], prediction.Spec.ServiceAccount.String())
+	return cmp.Or(prediction.Annotations[UnboundRoleAnnotation], prediction.Spec.ServiceAccount.String())
 }
 
 // Where returns a prediction's "file:line", or "".
@@ -63,8 +63,8 @@ func Where(prediction *v1alpha1.Remediation) string {
 	return ""
 }
 
-// fewKinds is the most custom kinds that a program watches which reconciles one of them without
-// writing a status. General roles, such as edit, cover more.
+// fewKinds tells an operator that writes no status from a general role, such as edit: the operator watches at
+// most this many custom kinds.
 const fewKinds = 5
 
 // Predict returns a Remediation for each gap that is at least as likely as least, likeliest first.
@@ -74,9 +74,9 @@ func Predict(cluster *snapshot.Snapshot, least Likelihood) []v1alpha1.Remediatio
 		// A gap cluster-wide includes the same gap in each namespace.
 		everywhere := map[v1alpha1.GroupResource]bool{}
 		for _, namespace := range append([]string{""}, cluster.Access().Namespaces(account)...) {
-			r := newReach(cluster, account, namespace)
-			for _, kind := range r.watched {
-				likelihood, reason := r.judge(kind)
+			a := newAccountAccess(cluster, account, namespace)
+			for _, kind := range a.watched {
+				likelihood, reason := a.predict(kind)
 				if likelihood == "" || likelihood.rank() > least.rank() || everywhere[kind.GroupResource] {
 					continue
 				}
@@ -88,8 +88,8 @@ func Predict(cluster *snapshot.Snapshot, least Likelihood) []v1alpha1.Remediatio
 				prediction.Annotations = map[string]string{
 					LikelihoodAnnotation: string(likelihood), ReasonAnnotation: reason,
 				}
-				if role := cluster.LoneRole(account); role != "" {
-					prediction.Annotations[LoneRoleAnnotation] = role
+				if role := cluster.UnboundRole(account); role != "" {
+					prediction.Annotations[UnboundRoleAnnotation] = role
 				}
 				grant.Describe(prediction, cluster.Access(), true)
 				predictions = append(predictions, *prediction)
@@ -100,88 +100,90 @@ func Predict(cluster *snapshot.Snapshot, least Likelihood) []v1alpha1.Remediatio
 	return predictions
 }
 
-// reach is what one account may do in one namespace, or cluster-wide.
-type reach struct {
+// accountAccess is what one account may do in one namespace, or cluster-wide.
+type accountAccess struct {
 	index     *access.Index
 	account   access.Account
 	namespace string
 
 	watched, created []kinds.Kind
-	// custom counts the watched custom kinds, and marked those whose status or finalizers it writes.
-	custom, marked int
+	// custom counts the watched custom kinds, and reconciled those whose status or finalizers it writes.
+	custom, reconciled int
 }
 
-func newReach(cluster *snapshot.Snapshot, account access.Account, namespace string) *reach {
-	r := &reach{index: cluster.Access(), account: account, namespace: namespace}
+func newAccountAccess(cluster *snapshot.Snapshot, account access.Account, namespace string) *accountAccess {
+	a := &accountAccess{index: cluster.Access(), account: account, namespace: namespace}
 	for _, kind := range cluster.Kinds().All() {
 		if kind.IsBookkeeping() {
 			continue
 		}
-		if r.may(kind, "", "create") {
-			r.created = append(r.created, kind)
+		if a.may(kind, "", "create") {
+			a.created = append(a.created, kind)
 		}
-		if !r.may(kind, "", "list", "watch") {
+		if !a.may(kind, "", "list", "watch") {
 			continue
 		}
-		r.watched = append(r.watched, kind)
+		a.watched = append(a.watched, kind)
 		if isCustom(kind) {
-			r.custom++
-			if r.writesStatus(kind) || r.may(kind, "finalizers", "update") {
-				r.marked++
+			a.custom++
+			if a.writesStatus(kind) || a.may(kind, "finalizers", "update") {
+				a.reconciled++
 			}
 		}
 	}
-	return r
+	return a
 }
 
-func (r *reach) may(kind kinds.Kind, subresource string, verbs ...string) bool {
-	return r.index.AllowsOwn(r.account, access.Request{
-		Verbs: verbs, GroupResource: kind.GroupResource, Subresource: subresource, Namespace: kind.Scope(r.namespace),
+func (a *accountAccess) may(kind kinds.Kind, subresource string, verbs ...string) bool {
+	return a.index.AllowsOwn(a.account, access.Request{
+		Verbs: verbs, GroupResource: kind.GroupResource, Subresource: subresource, Namespace: kind.Scope(a.namespace),
 	})
 }
 
-func (r *reach) writesStatus(kind kinds.Kind) bool { return r.may(kind, "status", "update", "patch") }
+func (a *accountAccess) writesStatus(kind kinds.Kind) bool {
+	return a.may(kind, "status", "update", "patch")
+}
 
 // isCustom does not need the kind's definition, which `helm template` leaves out.
 func isCustom(kind kinds.Kind) bool { return kind.Custom || !kinds.IsBuiltInGroup(kind.Group) }
 
-// judge returns how likely the kind is to be refused as an owner and why, or nothing if it cannot be.
-func (r *reach) judge(kind kinds.Kind) (Likelihood, string) {
+// predict returns how likely the kind is to be refused as an owner and why, or nothing if it cannot be.
+func (a *accountAccess) predict(kind kinds.Kind) (Likelihood, string) {
 	var children []string
-	for _, child := range r.created {
+	for _, child := range a.created {
 		// A cluster-scoped object cannot have a namespaced owner.
 		if child != kind && (child.Namespaced || !kind.Namespaced) {
 			children = append(children, child.String())
 		}
 	}
-	if len(children) == 0 || r.index.Allows(r.account, access.Finalize(kind.GroupResource, kind.Scope(r.namespace))) {
+	if len(children) == 0 || a.index.Allows(a.account, access.Finalize(kind.GroupResource, kind.Scope(a.namespace))) {
 		return "", ""
 	}
-	likelihood, reason := r.reconciles(kind)
+	likelihood, reason := a.reconciles(kind)
 	switch {
 	case likelihood == "":
 		return "", ""
-	case grant.IsPlatform(r.account.Namespace) && !isCustom(kind):
+	case grant.IsPlatform(a.account.Namespace) && !isCustom(kind):
 		likelihood, reason = Low, reason+", though it belongs to the platform"
-	case slices.Equal(children, []string{"configmaps"}) && r.electsLeader():
+	case slices.Equal(children, []string{"configmaps"}) && a.electsLeader():
 		likelihood, reason = Low, reason+", though its ConfigMaps may be for leader election alone"
 	}
 	return likelihood, fmt.Sprintf("The account %s. It may create %s.", reason, explain.Some(children))
 }
 
 // reconciles returns how likely the account is to reconcile a kind that it watches.
-func (r *reach) reconciles(kind kinds.Kind) (Likelihood, string) {
-	creates, changes := slices.Contains(r.created, kind), r.may(kind, "", "update", "patch")
+func (a *accountAccess) reconciles(kind kinds.Kind) (Likelihood, string) {
+	creates, changes := slices.Contains(a.created, kind), a.may(kind, "", "update", "patch")
 	switch {
-	case !isCustom(kind) && r.writesStatus(kind) && !creates && r.custom == 0 && kind.Namespaced:
+	case !isCustom(kind) && a.writesStatus(kind) && !creates && a.custom == 0 && kind.Namespaced:
 		return Medium, "watches this built-in kind, writes its status, and watches no custom kind"
 	case !isCustom(kind):
 		return "", ""
-	case r.writesStatus(kind):
+	case a.writesStatus(kind):
 		return High, "watches this kind and writes its status"
-	case r.marked == 0 && r.custom <= fewKinds && changes:
+	case a.reconciled == 0 && a.custom <= fewKinds && changes:
 		return Medium, "watches and updates this kind, and no other stands out as the one that it reconciles"
-	case r.marked == 0 && r.custom == 1:
+	case a.reconciled == 0 && a.custom == 1:
 		return Medium, "watches no other custom kind"
 	case changes && !creates:
 		return Medium, "watches and updates this kind, but cannot create it"
@@ -193,9 +195,9 @@ func (r *reach) reconciles(kind kinds.Kind) (Likelihood, string) {
 }
 
 // electsLeader reports whether the account's ConfigMaps are in its own namespace, beside its leases.
-func (r *reach) electsLeader() bool {
+func (a *accountAccess) electsLeader() bool {
 	leases := v1alpha1.GroupResource{Group: "coordination.k8s.io", Resource: "leases"}
 	configMaps := v1alpha1.GroupResource{Resource: "configmaps"}
-	return r.namespace == r.account.Namespace && r.index.AllowsOwn(r.account, access.Write(leases, r.namespace)) &&
-		!r.index.AllowsOwn(r.account, access.Write(configMaps, ""))
+	return a.namespace == a.account.Namespace && a.index.AllowsOwn(a.account, access.Write(leases, a.namespace)) &&
+		!a.index.AllowsOwn(a.account, access.Write(configMaps, ""))
 }

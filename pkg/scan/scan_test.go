@@ -26,7 +26,7 @@ func predict(t *testing.T, least scan.Likelihood, rules ...string) []v1alpha1.Re
 		resource, group, _ := strings.Cut(target, ".")
 		text += fmt.Sprintf("- {apiGroups: [%q], resources: [%q], verbs: [%s]}\n", group, resource, verbs)
 	}
-	role, builder := &unstructured.Unstructured{}, &snapshot.Builder{BindLoneRoles: true}
+	role, builder := &unstructured.Unstructured{}, &snapshot.Builder{CheckUnboundRoles: true}
 	require.NoError(t, yaml.Unmarshal([]byte(text), role))
 	require.NoError(t, builder.Add(role))
 	return scan.Predict(builder.Build(), least)
@@ -38,17 +38,28 @@ func TestPredict(t *testing.T) {
 		rules []string
 		want  string
 	}{
-		"writes the status":        {[]string{creates, watches, status}, "High widgets"},
-		"may finalize":             {[]string{creates, watches, status, "widgets/finalizers.example.com update"}, ""},
-		"may finalize everything":  {[]string{creates, watches, status, "*/finalizers.* update"}, ""},
-		"has the wrong verb":       {[]string{creates, watches, status, "widgets/finalizers.example.com patch"}, "High widgets"},
-		"creates only Events":      {[]string{"events create", watches, status}, ""},
-		"watches one kind":         {[]string{creates, watches}, "Medium widgets"},
-		"updates a second kind":    {[]string{creates, watches, status, "gadgets.example.com list,update"}, "High widgets, Medium gadgets"},
-		"creates a second kind":    {[]string{creates, watches, status, "gadgets.example.com list,create,update"}, "High widgets, Low gadgets"},
-		"only reads a second kind": {[]string{creates, watches, status, "gadgets.example.com list"}, "High widgets, Low gadgets"},
-		"reconciles Ingresses":     {[]string{creates, "ingresses.networking.k8s.io list", "ingresses/status.networking.k8s.io update"}, "Medium ingresses"},
-		"merely watches Pods":      {[]string{creates, "pods list,watch"}, ""},
+		"writes the status":       {[]string{creates, watches, status}, "High widgets"},
+		"may finalize":            {[]string{creates, watches, status, "widgets/finalizers.example.com update"}, ""},
+		"may finalize everything": {[]string{creates, watches, status, "*/finalizers.* update"}, ""},
+		"has the wrong verb": {
+			[]string{creates, watches, status, "widgets/finalizers.example.com patch"}, "High widgets",
+		},
+		"creates only Events": {[]string{"events create", watches, status}, ""},
+		"watches one kind":    {[]string{creates, watches}, "Medium widgets"},
+		"updates a second kind": {
+			[]string{creates, watches, status, "gadgets.example.com list,update"}, "High widgets, Medium gadgets",
+		},
+		"creates a second kind": {
+			[]string{creates, watches, status, "gadgets.example.com list,create,update"}, "High widgets, Low gadgets",
+		},
+		"only reads a second kind": {
+			[]string{creates, watches, status, "gadgets.example.com list"}, "High widgets, Low gadgets",
+		},
+		"reconciles Ingresses": {
+			[]string{creates, "ingresses.networking.k8s.io list", "ingresses/status.networking.k8s.io update"},
+			"Medium ingresses",
+		},
+		"merely watches Pods": {[]string{creates, "pods list,watch"}, ""},
 	} {
 		var got []string
 		for _, r := range predict(t, scan.Low, test.rules...) {
@@ -62,7 +73,8 @@ func TestPredict(t *testing.T) {
 // The fields are those that the schema of SARIF 2.1.0 requires, and those that GitHub's code scanning adds to them.
 func TestSARIFHasItsRequiredFields(t *testing.T) {
 	predictions := predict(t, scan.Medium, "secrets create", "widgets.example.com list")
-	predictions[0].Annotations[scan.FileAnnotation], predictions[0].Annotations[scan.LineAnnotation] = "./my rbac/role.yaml", "7"
+	predictions[0].Annotations[scan.FileAnnotation] = "./my rbac/role.yaml"
+	predictions[0].Annotations[scan.LineAnnotation] = "7"
 	var out bytes.Buffer
 	require.NoError(t, scan.WriteSARIF(&out, predictions))
 

@@ -24,9 +24,10 @@ type Builder struct {
 	// Namespace is for the manifests that name none. Empty, it is the one that their bindings agree on.
 	Namespace string
 
-	// BindLoneRoles has an account made up for each role that nothing binds, so that the role can be checked.
-	BindLoneRoles bool
-	// OnePartOfMany is true when these objects are not all that is being checked.
+	// CheckUnboundRoles makes up an account for each role that nothing binds, so that the role can be checked.
+	CheckUnboundRoles bool
+	// OnePartOfMany is true when other builders hold more of what is being checked. Roles for people are then
+	// never checked.
 	OnePartOfMany bool
 
 	// types holds the keys of objects, in the order of their arrival.
@@ -212,8 +213,8 @@ func (b *Builder) build() *Snapshot {
 		b.install(version)
 	}
 	s := &Snapshot{namespaces: map[string]bool{}, records: b.records}
-	if b.BindLoneRoles {
-		s.loneRoles = b.bindLoneRoles()
+	if b.CheckUnboundRoles {
+		s.unboundRoles = b.makeUpAccounts()
 	}
 	s.rbac, s.bound = b.resolveRBAC()
 	s.index = newIndex(s.rbac)

@@ -81,17 +81,17 @@ func Resolve(catalog *kinds.Catalog, gvk schema.GroupVersionKind) (kinds.Kind, b
 // speak of.
 func (b *Builder) catalog() (*kinds.Catalog, map[v1alpha1.GroupResource]bool) {
 	all := slices.Concat(b.defined, kinds.BuiltIn().All())
-	sure, plurals := kinds.NewCatalog(all), b.plurals()
+	defined, plurals := kinds.NewCatalog(all), b.plurals()
 	guessed := map[v1alpha1.GroupResource]bool{}
 	guess := func(kind kinds.Kind) {
-		if _, known := sure.ByResource(kind.GroupResource); !known && !guessed[kind.GroupResource] &&
+		if _, known := defined.ByResource(kind.GroupResource); !known && !guessed[kind.GroupResource] &&
 			isValid(kind.GroupResource) {
 			guessed[kind.GroupResource] = true
 			all = append(all, kind)
 		}
 	}
 	guessNamed := func(gvk schema.GroupVersionKind, clusterScoped bool) {
-		if _, known := Resolve(sure, gvk); known || gvk.Kind == "" || kinds.IsBuiltInGroup(gvk.Group) {
+		if _, known := Resolve(defined, gvk); known || gvk.Kind == "" || kinds.IsBuiltInGroup(gvk.Group) {
 			return
 		}
 		kind := withPluralFrom(plurals, kinds.Guess(gvk))

@@ -69,7 +69,7 @@ func (b *Builder) agreedNamespace() string {
 }
 
 // resolveRBAC returns the roles and bindings as a cluster would hold them.
-func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) {
+func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*bindingSummary) {
 	var objects []metav1.Object
 	byKey, parts := b.rolesByKey(), map[*role][]*role{}
 	for _, r := range b.roles {
@@ -85,7 +85,7 @@ func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) 
 		}
 	}
 
-	bound := map[access.Account]*standing{}
+	bound := map[access.Account]*bindingSummary{}
 	for _, binding := range b.bindings {
 		accounts, roles := b.placeSubjects(binding), byKey[b.roleOf(binding)]
 		if binding.Kind == kindClusterRoleBinding {
@@ -96,7 +96,7 @@ func (b *Builder) resolveRBAC() ([]metav1.Object, map[access.Account]*standing) 
 		}
 		for _, account := range accounts {
 			created := binding.CreationTimestamp.Time
-			s := cmp.Or(bound[account], &standing{since: created})
+			s := cmp.Or(bound[account], &bindingSummary{since: created})
 			bound[account] = s
 			if created.Before(s.since) {
 				s.since = created

@@ -31,14 +31,14 @@ type BoundRole struct {
 
 // Roles returns the known roles of the bindings that name the account. For an aggregated role it returns the parts.
 func (s *Snapshot) Roles(account access.Account) []BoundRole {
-	if standing := s.bound[account]; standing != nil {
-		return standing.roles
+	if summary := s.bound[account]; summary != nil {
+		return summary.roles
 	}
 	return nil
 }
 
-// LoneRole returns the role for which the account was made up, as in "ClusterRole manager", or "" for a real account.
-func (s *Snapshot) LoneRole(account access.Account) string { return s.loneRoles[account] }
+// UnboundRole returns the role for which the account was made up, as in "ClusterRole manager", or "" for a real account.
+func (s *Snapshot) UnboundRole(account access.Account) string { return s.unboundRoles[account] }
 
 var (
 	// rolesForPeople are the names, and labelsForPeople the labels, of the roles that a project ships for its users.
@@ -48,8 +48,8 @@ var (
 	notInAccountName = regexp.MustCompile(`[^a-z0-9]+`)
 )
 
-// bindLoneRoles makes up an account for each role that nothing binds, and returns their roles by account.
-func (b *Builder) bindLoneRoles() map[access.Account]string {
+// makeUpAccounts makes up an account for each role that nothing binds, and returns their roles by account.
+func (b *Builder) makeUpAccounts() map[access.Account]string {
 	used := map[*role]bool{}
 	byKey := b.rolesByKey()
 	for _, binding := range b.bindings {
@@ -64,14 +64,14 @@ func (b *Builder) bindLoneRoles() map[access.Account]string {
 		}
 	}
 	// A cluster is full of roles that nobody uses.
-	lone := slices.DeleteFunc(slices.Clone(b.roles), func(r *role) bool { return used[r] || (hasBound && r.UID != "") })
+	unbound := slices.DeleteFunc(slices.Clone(b.roles), func(r *role) bool { return used[r] || (hasBound && r.UID != "") })
 	// Roles for people are checked only if there is nothing else that could have been meant.
-	if hasBound || b.OnePartOfMany || slices.ContainsFunc(lone, func(r *role) bool { return !r.isForPeople() }) {
-		lone = slices.DeleteFunc(lone, (*role).isForPeople)
+	if hasBound || b.OnePartOfMany || slices.ContainsFunc(unbound, func(r *role) bool { return !r.isForPeople() }) {
+		unbound = slices.DeleteFunc(unbound, (*role).isForPeople)
 	}
 
 	madeUp := map[access.Account]string{}
-	for _, r := range lone {
+	for _, r := range unbound {
 		name := strings.Trim(notInAccountName.ReplaceAllString(strings.ToLower(r.Name), "-"), "-")
 		// A Role and a ClusterRole of one name, as controller-gen writes them, get one account.
 		account := access.Account{Namespace: b.Namespace, Name: cmp.Or(name, "unnamed") + ".role"}
@@ -81,7 +81,7 @@ func (b *Builder) bindLoneRoles() map[access.Account]string {
 		}
 		b.bindings = append(b.bindings, &rbacv1.RoleBinding{
 			TypeMeta:   metav1.TypeMeta{Kind: kind},
-			ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "lone/" + r.Name},
+			ObjectMeta: metav1.ObjectMeta{Namespace: r.Namespace, Name: "unbound/" + r.Name},
 			RoleRef:    rbacv1.RoleRef{Kind: r.Kind, Name: r.Name},
 			Subjects: []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Namespace: account.Namespace,
 				Name: account.Name}},

@@ -49,15 +49,15 @@ type Snapshot struct {
 
 	catalog *kinds.Catalog
 	// guessed holds the kinds whose plural and scope no definition confirms.
-	guessed    map[v1alpha1.GroupResource]bool
-	index      *access.Index
-	rbac       []metav1.Object
-	bound      map[access.Account]*standing
-	namespaces map[string]bool
-	pods       []Pod
-	running    []access.Account
-	podsHidden bool
-	loneRoles  map[access.Account]string
+	guessed      map[v1alpha1.GroupResource]bool
+	index        *access.Index
+	rbac         []metav1.Object
+	bound        map[access.Account]*bindingSummary
+	namespaces   map[string]bool
+	pods         []Pod
+	running      []access.Account
+	podsHidden   bool
+	unboundRoles map[access.Account]string
 	records
 }
 
@@ -77,8 +77,8 @@ func (s *Snapshot) Remediations() []v1alpha1.Remediation { return s.remediations
 // Denials returns the stored Denials. The caller must not change them.
 func (s *Snapshot) Denials() []v1alpha1.Denial { return s.denials }
 
-// standing is what the bindings that name an account tell of it.
-type standing struct {
+// bindingSummary is what the bindings that name an account tell of it.
+type bindingSummary struct {
 	// since is when the oldest was created, or zero.
 	since time.Time
 	// missingRoles are bound to the account, but not in the snapshot.
@@ -114,16 +114,16 @@ func (s *Snapshot) Accounts() []access.Account {
 
 // IsBound reports whether a binding names the account, and when the oldest was created, if it says.
 func (s *Snapshot) IsBound(account access.Account) (since time.Time, bound bool) {
-	if standing := s.bound[account]; standing != nil {
-		return standing.since, true
+	if summary := s.bound[account]; summary != nil {
+		return summary.since, true
 	}
 	return time.Time{}, false
 }
 
 // MissingRoles returns the roles that are bound to the account but unknown, as in "ClusterRole edit".
 func (s *Snapshot) MissingRoles(account access.Account) []string {
-	if standing := s.bound[account]; standing != nil {
-		return standing.missingRoles
+	if summary := s.bound[account]; summary != nil {
+		return summary.missingRoles
 	}
 	return nil
 }

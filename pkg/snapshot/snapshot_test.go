@@ -48,12 +48,14 @@ func TestAManifestGoesInTheNamespaceThatItsBindingsName(t *testing.T) {
 	assert.Equal(t, []string{"tools"}, s.Access().Namespaces(operator))
 	assert.True(t, s.Access().Allows(operator, access.Read(widgets, "tools")))
 	assert.Equal(t, []string{"ClusterRole edit"}, s.MissingRoles(operator))
-	assert.Equal(t, []string{"shop"}, build(t, &snapshot.Builder{Namespace: "shop"}, objects...).Access().Namespaces(operator))
+	assert.Equal(t, []string{"shop"},
+		build(t, &snapshot.Builder{Namespace: "shop"}, objects...).Access().Namespaces(operator))
 }
 
 func TestAnAggregatedRoleHasItsPartsRules(t *testing.T) {
-	s := build(t, &snapshot.Builder{BindLoneRoles: true},
-		rbac+"kind: ClusterRole, metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: a}}]}",
+	s := build(t, &snapshot.Builder{CheckUnboundRoles: true},
+		rbac+"kind: ClusterRole, metadata: {name: all}, aggregationRule: {clusterRoleSelectors: [{matchLabels: "+
+			"{part: a}}]}",
 		rbac+"kind: ClusterRole, metadata: {name: part, labels: {part: a}}, "+readsWidgets,
 		rbac+"kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: all}, "+toOperator)
 	assert.True(t, s.Access().Allows(operator, access.Read(widgets, "")))
@@ -73,11 +75,12 @@ func TestAClusterServiceVersionIsInstalledAsOLMWould(t *testing.T) {
 	}
 }
 
-func TestWhichLoneRolesGetAnAccount(t *testing.T) {
+func TestWhichUnboundRolesGetAnAccount(t *testing.T) {
 	role := func(metadata string) string {
 		return rbac + "kind: ClusterRole, metadata: {" + metadata + "}, " + readsWidgets
 	}
-	binding := rbac + "kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: bound}, " + toOperator
+	binding := rbac + "kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: bound}, " +
+		toOperator
 	for name, test := range map[string]struct {
 		objects []string
 		want    string
@@ -89,10 +92,10 @@ func TestWhichLoneRolesGetAnAccount(t *testing.T) {
 		"dumped alone":          {[]string{role("name: manager, uid: a")}, "ClusterRole manager"},
 		"unused in a cluster":   {[]string{role("name: bound"), binding, role("name: manager, uid: a")}, ""},
 	} {
-		s := build(t, &snapshot.Builder{BindLoneRoles: true}, test.objects...)
+		s := build(t, &snapshot.Builder{CheckUnboundRoles: true}, test.objects...)
 		var got string
 		for _, account := range s.Accounts() {
-			got += s.LoneRole(account)
+			got += s.UnboundRole(account)
 			assert.True(t, s.Access().Allows(account, access.Read(widgets, "")), name)
 		}
 		assert.Equal(t, test.want, got, name)
@@ -107,7 +110,8 @@ func TestCompletenessIsKnownForEachKindAndNamespace(t *testing.T) {
 		"apiVersion: example.com/v1, kind: Widget, metadata: {namespace: shop, name: a, uid: a}",
 		"apiVersion: example.com/v1, kind: Gadget, metadata: {namespace: shop, name: a, uid: b}")
 	for query, want := range map[string]bool{
-		"widget shop": true, "widget depot": false, "widget ": false, "gadget shop": false, "service depot": true, "pod shop": false,
+		"widget shop": true, "widget depot": false, "widget ": false, "gadget shop": false,
+		"service depot": true, "pod shop": false,
 	} {
 		word, namespace, _ := strings.Cut(query, " ")
 		_, complete, err := s.List(t.Context(), s.Kinds().Spelled(word)[0], namespace)
@@ -119,7 +123,8 @@ func TestCompletenessIsKnownForEachKindAndNamespace(t *testing.T) {
 func TestKindsWithoutADefinitionAreGuessed(t *testing.T) {
 	s := build(t, &snapshot.Builder{},
 		"apiVersion: example.com/v1, kind: Cactus, metadata: {name: a, uid: a}",
-		rbac+"kind: Role, metadata: {name: r}, rules: [{apiGroups: [example.com], resources: [cacti/status, '*', 'a;b'], verbs: [get]}]")
+		rbac+"kind: Role, metadata: {name: r}, rules: [{apiGroups: [example.com], resources: [cacti/status, '*', "+
+			"'a;b'], verbs: [get]}]")
 	kind, known := s.Kinds().ByKind("example.com/v1", "Cactus")
 	require.True(t, known)
 	assert.Equal(t, "cacti", kind.Resource)
@@ -130,7 +135,8 @@ func TestKindsWithoutADefinitionAreGuessed(t *testing.T) {
 
 func TestTrimmedRBACKeepsTheTimeOfItsLastChange(t *testing.T) {
 	s := build(t, &snapshot.Builder{},
-		rbac+"kind: ClusterRole, metadata: {name: r, managedFields: [{time: '2026-01-01T00:00:00Z'}, {time: '2026-02-01T00:00:00Z'}]}, "+readsWidgets,
+		rbac+"kind: ClusterRole, metadata: {name: r, managedFields: [{time: '2026-01-01T00:00:00Z'}, {time: "+
+			"'2026-02-01T00:00:00Z'}]}, "+readsWidgets,
 		rbac+"kind: ClusterRoleBinding, metadata: {name: b}, roleRef: {kind: ClusterRole, name: r}, "+toOperator)
 	since := s.Access().Allowances(operator, access.Read(widgets, ""))[0].Since
 	assert.Equal(t, time.Date(2026, time.February, 1, 0, 0, 0, 0, time.UTC), since.UTC())

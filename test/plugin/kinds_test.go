@@ -13,7 +13,9 @@ import (
 
 // checkBuiltInKinds holds the table that files are read with against a real API server.
 func checkBuiltInKinds(t *testing.T, env *testenv.Env) {
-	served, err := kinds.Discover(discovery.NewDiscoveryClientForConfigOrDie(env.Config), func(string) bool { return false })
+	served, err := kinds.Discover(discovery.NewDiscoveryClientForConfigOrDie(env.Config), func(string) bool {
+		return false
+	})
 	require.NoError(t, err)
 	require.NotEmpty(t, served.All())
 	for _, want := range served.All() {

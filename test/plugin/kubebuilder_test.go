@@ -35,7 +35,8 @@ func TestFixLeavesControllerGenNothingToChange(t *testing.T) {
 				return string(content)
 			}
 			generate := func() string {
-				run(filepath.Join(tools, "controller-gen"), "rbac:roleName=manager-role", "paths=./...", "output:rbac:dir=config/rbac")
+				run(filepath.Join(tools, "controller-gen"), "rbac:roleName=manager-role", "paths=./...",
+					"output:rbac:dir=config/rbac")
 				return read("config/rbac/role.yaml")
 			}
 			source := writeProject(t, dir, rand.New(rand.NewPCG(seed, 0)))
@@ -93,8 +94,10 @@ func writeProject(t *testing.T, dir string, random *rand.Rand) string {
 		"controller.go":                     source,
 		"config/default/kustomization.yaml": "namespace: widgets\nnamePrefix: widgets-\nresources: [../rbac]\n",
 		"config/rbac/kustomization.yaml":    "resources: [role.yaml, binding.yaml]\n",
-		"config/rbac/binding.yaml": "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: manager, namespace: system}\n---\n" +
-			"apiVersion: rbac.authorization.k8s.io/v1\nkind: " + binding + "\nmetadata: {name: manager, namespace: system}\n" +
+		"config/rbac/binding.yaml": "apiVersion: v1\nkind: ServiceAccount\nmetadata: {name: manager, namespace: " +
+			"system}\n---\n" +
+			"apiVersion: rbac.authorization.k8s.io/v1\nkind: " + binding +
+			"\nmetadata: {name: manager, namespace: system}\n" +
 			"roleRef: {apiGroup: rbac.authorization.k8s.io, kind: " + role + ", name: manager-role}\n" +
 			"subjects: [{kind: ServiceAccount, name: manager, namespace: system}]\n",
 	} {

@@ -45,13 +45,17 @@ func BenchmarkExplainYAML(b *testing.B) {
 	const size = 200e6
 	const metadata = "  metadata:\n    creationTimestamp: \"2026-03-01T00:00:00Z\"\n    name: checkout-5d9545df59-qnhgc\n" +
 		"    namespace: shop\n    uid: 074472fc-d425-4ec9-9707-2c987d859335\n"
-	const variable = "      - name: POD_NAMESPACE\n        valueFrom:\n          fieldRef:\n            fieldPath: metadata.namespace\n"
+	const variable = "      - name: POD_NAMESPACE\n        valueFrom:\n          fieldRef:\n            fieldPath: " +
+		"metadata.namespace\n"
 	for _, input := range []struct{ name, item string }{
-		{"Pods", "- apiVersion: v1\n  kind: Pod\n" + metadata + "  spec:\n    containers:\n    - env:\n" + strings.Repeat(variable, 100)},
-		{"ConfigMaps", "- apiVersion: v1\n  kind: ConfigMap\n" + metadata + "  data:\n    a: " + strings.Repeat("setting ", 100) + "\n"},
+		{"Pods", "- apiVersion: v1\n  kind: Pod\n" + metadata + "  spec:\n    containers:\n    - env:\n" +
+			strings.Repeat(variable, 100)},
+		{"ConfigMaps", "- apiVersion: v1\n  kind: ConfigMap\n" + metadata + "  data:\n    a: " +
+			strings.Repeat("setting ", 100) + "\n"},
 	} {
 		b.Run(input.name, func(b *testing.B) {
-			measure(b, size, "apiVersion: v1\nitems:\n", input.item, "kind: List\n", filepath.Join("testdata", "common", "operator.log"))
+			measure(b, size, "apiVersion: v1\nitems:\n", input.item, "kind: List\n",
+				filepath.Join("testdata", "common", "operator.log"))
 		})
 	}
 }
@@ -67,7 +71,8 @@ func measure(b *testing.B, size int, opening, block, end string, files ...string
 		in, err := plugin.StdinPipe()
 		require.NoError(b, err)
 		require.NoError(b, plugin.Start())
-		for _, text := range slices.Concat([]string{opening}, slices.Repeat([]string{block}, size/len(block)), []string{end}) {
+		for _, text := range slices.Concat([]string{opening}, slices.Repeat([]string{block}, size/len(block)),
+			[]string{end}) {
 			_, err := io.WriteString(in, text)
 			require.NoError(b, err)
 		}
@@ -85,7 +90,8 @@ func measure(b *testing.B, size int, opening, block, end string, files ...string
 
 var peakField = regexp.MustCompile(`VmHWM:\s*(\d+)`)
 
-// peakMiB reads a process's peak so far, or zero once it has ended. That in its resource usage can be its parent's.
+// peakMiB reads a process's peak so far, or zero once it has ended. The figure in its resource usage will not do,
+// since that can be the peak of the process that started it.
 func peakMiB(pid int) float64 {
 	status, _ := os.ReadFile(filepath.Join("/proc", strconv.Itoa(pid), "status"))
 	m := peakField.FindSubmatch(status)

@@ -61,6 +61,7 @@ func TestCluster(t *testing.T) {
 		return err
 	}))
 	t.Run("ControllerStopped", func(t *testing.T) { runScripts(t, "decide", env) })
+	t.Run("ListsArePaged", func(t *testing.T) { checkListsArePaged(t, env) })
 
 	manager, err := env.StartManager(t.Context(), testenv.ManagerOptions{Args: testenv.FastTimings})
 	require.NoError(t, err)
@@ -90,7 +91,8 @@ func runScripts(t *testing.T, dir string, env *testenv.Env) {
 			"capture":    capture,
 			// pod NAMESPACE ACCOUNT FILE runs a pod of the account, whose log is the file.
 			"pod": func(ts *testscript.TestScript, _ bool, args []string) {
-				log, err := env.RunPod(t.Context(), testenv.Pod(access.Account{Namespace: args[0], Name: args[1]}, args[1]+"-0"))
+				log, err := env.RunPod(t.Context(),
+					testenv.Pod(access.Account{Namespace: args[0], Name: args[1]}, args[1]+"-0"))
 				ts.Check(err)
 				_, err = log.Write([]byte(ts.ReadFile(args[2])))
 				ts.Check(err)

@@ -24,7 +24,7 @@ var (
 
 	// yamlOpening is a key or list item, after any comments and markers. The keys of a describe
 	// have capitals.
-	yamlOpening = regexp.MustCompile(`^(?:\s*(?:#|---|` + preamble +
+	yamlOpening = regexp.MustCompile(`^(?:\s*(?:#|---|` + notYAML +
 		`).*\n)*\s*(?:- +)?(?:\{\s*)?["']?[a-z][\w./-]*["']? *:(?:\s|$)`)
 	yamlObject = regexp.MustCompile(`(?m)^[ \t{-]*["']?(?:apiVersion|kind|items|involvedObject)["']? *:`)
 
@@ -32,7 +32,7 @@ var (
 	looseOpening = regexp.MustCompile(`(?i)cannot\s+set\W+blockOwnerDeletion`)
 )
 
-// readContent reads UTF-8.
+// readContent reads a text that has been decoded to UTF-8.
 func (f *file) readContent(text io.Reader) error {
 	in := bufio.NewReaderSize(text, headBytes)
 	head, err := in.Peek(headBytes)
@@ -45,13 +45,13 @@ func (f *file) readContent(text io.Reader) error {
 	return f.readBlock(in)
 }
 
-// readBlock reads a text as what its start shows it to be.
+// readBlock reads a text as JSON, YAML or a log, whichever its start shows it to be.
 func (f *file) readBlock(in *bufio.Reader) error {
 	head, err := in.Peek(headBytes)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return err
 	}
-	isWhole, curled, foundBefore := err != nil, isCurled(head), f.found
+	isWhole, curled, foundBefore := err != nil, hasCurlyQuotes(head), f.found
 	var paste []byte
 	if isWhole && (mayHoldRefusal(plainSpaces(head)) || bytes.Contains(head, []byte("blockOwnerDeletion"))) {
 		paste = bytes.Clone(head)
@@ -60,12 +60,12 @@ func (f *file) readBlock(in *bufio.Reader) error {
 	if curled {
 		start = straighten(start)
 	}
-	typeset := len(start) != len(head)
+	isTypeset := len(start) != len(head)
 
-	switch start = bytes.TrimSpace(start); {
+	switch start = bytes.ReplaceAll(bytes.TrimSpace(start), []byte("\r"), []byte("\n")); {
 	case len(start) == 0 && isWhole:
 		return ErrEmpty
-	case isJSON(start, isWhole) && typeset:
+	case isJSON(start, isWhole) && isTypeset:
 		err = f.readJSON(transform.NewReader(in, plainJSON(curled)))
 	case isJSON(start, isWhole):
 		err = f.readJSON(in)
@@ -80,8 +80,8 @@ func (f *file) readBlock(in *bufio.Reader) error {
 	return f.readCutShort(plainSpaces(paste), err)
 }
 
-// readCutShort tries again with a small text that gave nothing, or the error cause. People cut an object short when
-// they quote its status, and the sentence itself when they retype it or a table has no room for it.
+// readCutShort takes a second look at a small text in which nothing was found. cause is the error in reading it, if
+// any. People cut an object short when they quote its status, and the error itself when they retype it.
 func (f *file) readCutShort(paste []byte, cause error) error {
 	if cause != nil && len(denial.Parse(bytes.Join(bytes.Fields(paste), []byte(" ")))) > 0 {
 		f.Warn(fmt.Sprintf("%s: read as plain text, because of: %v", f.name, cause))

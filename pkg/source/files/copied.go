@@ -61,8 +61,8 @@ func straighten(text []byte) []byte {
 	return bytes.Map(straightQuote, text)
 }
 
-// isCurled reports whether the first double quote is curly. In JSON, any later one may be a string's content.
-func isCurled(text []byte) bool {
+// hasCurlyQuotes reports whether the first double quote is curly. In JSON, any later one may be a string's content.
+func hasCurlyQuotes(text []byte) bool {
 	if !mayBeTypeset(text) {
 		return false
 	}
@@ -80,7 +80,7 @@ func plainJSON(curled bool) transform.Transformer {
 	return spaces
 }
 
-// readFenced reads each block of code, and each text between two, as what it is.
+// readFenced reads each block of code, and each text between two blocks, like a file of its own.
 func (f *file) readFenced(in *bufio.Reader) error {
 	for blocks := (&fencedBlocks{in: in}); !blocks.atEnd; {
 		f.linesBefore, blocks.atFence = blocks.lines, false

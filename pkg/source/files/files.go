@@ -69,7 +69,7 @@ type file struct {
 	found int
 	// linesBefore counts the lines before the block being read, and current is the record being read.
 	linesBefore int
-	current     piece
+	current     lineRange
 	// before ends with the lines of text just before the one being read.
 	before []byte
 }
@@ -114,7 +114,7 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		return named(path, err)
+		return withFileName(path, err)
 	}
 	if !info.IsDir() {
 		return r.open(path, func(in io.Reader) error { return r.readNamed(ctx, path, in) })
@@ -123,7 +123,7 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 	return filepath.WalkDir(path+string(filepath.Separator), func(member string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil:
-			r.skip(named(member, err))
+			r.skip(withFileName(member, err))
 		case entry.IsDir() && entry.Name() == ".git":
 			return filepath.SkipDir
 		case r.Skip != nil && r.Skip(member, entry):
@@ -132,7 +132,7 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 			}
 		case entry.Type().IsRegular():
 			r.skip(r.open(member, func(in io.Reader) error {
-				return named(member, (&file{Reader: r, name: member}).read(r.watch(ctx, in), 0))
+				return withFileName(member, (&file{Reader: r, name: member}).read(r.withProgress(ctx, in), 0))
 			}))
 		}
 		return ctx.Err()
@@ -142,7 +142,7 @@ func (r *Reader) Read(ctx context.Context, path string) error {
 func (r *Reader) open(path string, read func(io.Reader) error) error {
 	in, err := os.Open(path) //nolint:gosec // reading the user's files is the job
 	if err != nil {
-		return named(path, err)
+		return withFileName(path, err)
 	}
 	defer in.Close()
 	return read(in)
@@ -151,11 +151,11 @@ func (r *Reader) open(path string, read func(io.Reader) error) error {
 // readNamed reads a file that the user named, and so expects something of.
 func (r *Reader) readNamed(ctx context.Context, name string, in io.Reader) error {
 	f := &file{Reader: r, name: name}
-	err := f.read(r.watch(ctx, in), 0)
+	err := f.read(r.withProgress(ctx, in), 0)
 	if err == nil && f.found == 0 {
 		r.Warn(name + ": it holds no refusal, and no Kubernetes object")
 	}
-	return named(name, err)
+	return withFileName(name, err)
 }
 
 // skip warns of a member's error, unless it is just one of the many files of no interest.
@@ -173,11 +173,11 @@ func (r *Reader) warnSkipped(text string) {
 // Skipped reports whether a file or line that may have held something could not be read.
 func (r *Reader) Skipped() bool { return r.skipped }
 
-func (r *Reader) watch(ctx context.Context, in io.Reader) io.Reader {
-	return &guard{reader: io.TeeReader(in, r.Progress), check: func(int64) error { return ctx.Err() }}
+func (r *Reader) withProgress(ctx context.Context, in io.Reader) io.Reader {
+	return &checkedReader{reader: io.TeeReader(in, r.Progress), check: func(int64) error { return ctx.Err() }}
 }
 
-func named(name string, err error) error {
+func withFileName(name string, err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
@@ -215,10 +215,10 @@ func (f *file) read(stream io.Reader, depth int) error {
 }
 
 func (f *file) readGzip(in io.Reader, depth int) error {
-	compressed := &guard{reader: in}
+	compressed := &checkedReader{reader: in}
 	inflated, err := gzip.NewReader(compressed)
 	if err == nil {
-		err = f.read(&guard{reader: inflated, check: func(n int64) error {
+		err = f.read(&checkedReader{reader: inflated, check: func(n int64) error {
 			return checkInflation(compressed.count, n)
 		}}, depth)
 	}
@@ -238,13 +238,13 @@ func (f *file) readTar(archive *tar.Reader, depth int) error {
 		}
 		if header.Typeflag == tar.TypeReg {
 			member := &file{Reader: f.Reader, name: f.name + "/" + header.Name}
-			f.skip(named(member.name, member.read(archive, depth)))
+			f.skip(withFileName(member.name, member.read(archive, depth)))
 			f.found += member.found
 		}
 	}
 }
 
-func (f *file) sight(sighting explain.Sighting) {
+func (f *file) addSighting(sighting explain.Sighting) {
 	f.found++
 	f.Sighting(sighting)
 }

@@ -22,13 +22,16 @@ import (
 )
 
 const (
-	refusal = `services "blue-client" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on: , <nil>`
-	role    = `{"apiVersion":"rbac.authorization.k8s.io/v1","kind":"Role","metadata":{"name":"a"}}`
+	refusal = `services "blue-client" is forbidden: cannot set blockOwnerDeletion if an ownerReference ` +
+		`refers to a resource you can't set finalizers on: , <nil>`
+	role = `{"apiVersion":"rbac.authorization.k8s.io/v1","kind":"Role","metadata":{"name":"a"}}`
 )
 
 var (
-	logLine = fmt.Sprintf(`2026-03-02T09:14:06Z ERROR failed to reconcile the headless service, and will retry later: %s namespace=shop`, refusal)
-	audit   = fmt.Sprintf(`{"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", "user": {"username": "system:serviceaccount:a:b"}, "responseStatus": {"code": 403, "message": %q}}`, refusal)
+	logLine = fmt.Sprintf(`2026-03-02T09:14:06Z ERROR failed to reconcile the headless service, `+
+		`and will retry later: %s namespace=shop`, refusal)
+	audit = fmt.Sprintf(`{"kind": "Event", "apiVersion": "audit.k8s.io/v1", "auditID": "1", `+
+		`"user": {"username": "system:serviceaccount:a:b"}, "responseStatus": {"code": 403, "message": %q}}`, refusal)
 )
 
 type outcome struct {
@@ -47,7 +50,8 @@ func read(t testing.TB, in io.Reader) (outcome, error) {
 			return nil
 		},
 		Sighting: func(s explain.Sighting) {
-			o.found, o.sightings = append(o.found, fmt.Sprint(s.Source, " ", s.Resource, " ", s.Name)), append(o.sightings, s)
+			o.found, o.sightings = append(o.found,
+				fmt.Sprint(s.Source, " ", s.Resource, " ", s.Name)), append(o.sightings, s)
 		},
 	}
 	err := reader.Read(t.Context(), Stdin)
@@ -98,24 +102,43 @@ func TestEveryShapeInEveryWrapping(t *testing.T) {
 		"indented audit events": {indented(t, `{"auditID":"0"}`) + "\n" + indented(t, audit), audited},
 		"JSON List":             {indented(t, `{"apiVersion":"v1","items":[`+role+`],"kind":"List"}`), []string{"Role a"}},
 		"JSON objects":          {role + "\n" + role, []string{"Role a", "Role a"}},
-		"typed list":            {`{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"a"}}]}`, []string{"Pod a"}},
-		"YAML stream":           {"# c\n---\nkind: Pod\napiVersion: v1\nmetadata: {name: a}\n---\n--- " + role + "\n", []string{"Pod a", "Role a"}},
-		"YAML appended":         {strings.Repeat("apiVersion: v1\nitems:\n- "+role+"\nkind: List\n", 2), []string{"Role a", "Role a"}},
-		"YAML list":             {"apiVersion: v1\nitems:\n- " + role + "\n# c\n\n-\n  kind: Pod\n  apiVersion: v1\n  metadata:\n    name: b\n    finalizers:\n    - x\nkind: List\n", []string{"Role a", "Pod b"}},
-		"YAML list, indented":   {"kind: List\nitems:\n  - " + role + "\n  - " + role + "\n", []string{"Role a", "Role a"}},
-		"YAML list, bare":       {"- kind: Pod\n  apiVersion: v1\n  metadata: {name: a}\n- " + role, []string{"Pod a", "Role a"}},
-		"YAML list, typed last": {"apiVersion: v1\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\nkind: PodList\n", []string{"Pod a", "Pod b"}},
+		"typed list": {
+			`{"kind":"PodList","apiVersion":"v1","items":[{"metadata":{"name":"a"}}]}`, []string{"Pod a"},
+		},
+		"YAML stream": {"# c\n---\nkind: Pod\napiVersion: v1\nmetadata: {name: a}\n---\n--- " +
+			role + "\n", []string{"Pod a", "Role a"}},
+		"YAML appended": {
+			strings.Repeat("apiVersion: v1\nitems:\n- "+role+"\nkind: List\n", 2), []string{"Role a", "Role a"},
+		},
+		"YAML list": {
+			"apiVersion: v1\nitems:\n- " + role +
+				"\n# c\n\n-\n  kind: Pod\n  apiVersion: v1\n  metadata:\n    name: b\n    finalizers:\n    - " +
+				"x\nkind: List\n", []string{"Role a", "Pod b"},
+		},
+		"YAML list, indented": {"kind: List\nitems:\n  - " + role + "\n  - " + role + "\n", []string{"Role a", "Role a"}},
+		"YAML list, bare": {
+			"- kind: Pod\n  apiVersion: v1\n  metadata: {name: a}\n- " + role, []string{"Pod a", "Role a"},
+		},
+		"YAML list, typed last": {
+			"apiVersion: v1\nitems:\n- metadata: {name: a}\n- metadata: {name: b}\nkind: PodList\n",
+			[]string{"Pod a", "Pod b"},
+		},
 		"YAML list with aliases": {
-			"items:\n- " + role + "\n- {apiVersion: v1, kind: Pod, metadata: &m {name: b}}\n- {apiVersion: v1, kind: Node, metadata: *m}\n",
+			"items:\n- " + role + "\n- {apiVersion: v1, kind: Pod, metadata: &m {name: b}}\n- {apiVersion: v1, kind: " +
+				"Node, metadata: *m}\n",
 			[]string{"Role a", "Pod b", "Node b"},
 		},
-		"YAML quoting curly quotes": {"kind: Pod\napiVersion: v1\nmetadata: {name: a}\nnote: \"a “b”\"\n", []string{"Pod a"}},
+		"YAML quoting curly quotes": {
+			"kind: Pod\napiVersion: v1\nmetadata: {name: a}\nnote: \"a “b”\"\n", []string{"Pod a"},
+		},
 		"JSON quoting curly quotes": {strings.Replace(role, "{", "{\"note\":\"\u00a0“b”\",\n", 1), []string{"Role a"}},
 		"JSON log, escaped spaces":  {strings.ReplaceAll(fmt.Sprintf(`{"error":%q}`, refusal), " ", `\u00a0`), logged},
 		"audit, escaped spaces":     {strings.ReplaceAll(audit, "cannot set", `cannot\u00a0set`), audited},
 		"audit, code as text":       {strings.Replace(audit, "403", `"403"`, 1), audited},
 		"JSON log, cut short":       {fmt.Sprintf(`{"level":"error","error":%q,"stack`, refusal), logged},
-		"YAML pasted":               {"```yaml\n$ oc get pod a -o yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\n```\n", []string{"Pod a"}},
+		"YAML pasted": {
+			"```yaml\n$ oc get pod a -o yaml\napiVersion: v1\nkind: Pod\nmetadata: {name: a}\n```\n", []string{"Pod a"},
+		},
 	}
 	crlf := func(text string) string { return strings.ReplaceAll(text, "\n", "\r\n") }
 	utf16 := func(order unicode.Endianness) func(string) string {
@@ -154,7 +177,9 @@ func TestCurlyQuotesReadAsStraightOnes(t *testing.T) {
 		text = regexp.MustCompile(`"([^"]*)"`).ReplaceAllString(text, "“$1”")
 		return strings.ReplaceAll(text, "'", "’")
 	}
-	for _, text := range []string{logLine, audit, role, indented(t, role), "kind: Pod\napiVersion: v1\nmetadata: {name: \"a\"}\n"} {
+	for _, text := range []string{
+		logLine, audit, role, indented(t, role), "kind: Pod\napiVersion: v1\nmetadata: {name: \"a\"}\n",
+	} {
 		want, err := read(t, strings.NewReader(text))
 		require.NoError(t, err)
 		got, err := read(t, strings.NewReader(curl(text)))
@@ -163,11 +188,23 @@ func TestCurlyQuotesReadAsStraightOnes(t *testing.T) {
 	}
 }
 
+func TestYAMLWithCarriageReturnsAsLineEnds(t *testing.T) {
+	const text = "---\n# a comment\napiVersion: v1\nkind: Namespace\nmetadata:\n  name: shop\n"
+	want, err := read(t, strings.NewReader(text))
+	require.NoError(t, err)
+	require.Len(t, want.found, 1)
+	got, err := read(t, strings.NewReader(strings.ReplaceAll(text, "\n", "\r")))
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
 func TestAYAMLListIsReadBeforeItEnds(t *testing.T) {
 	// The text of a ConfigMap may look like an anchor.
-	item := "- kind: ConfigMap\n  apiVersion: v1\n  metadata: {name: a}\n  data:\n    b: |\n      c: &d " + strings.Repeat("e", 1000) + "\n"
+	item := "- kind: ConfigMap\n  apiVersion: v1\n  metadata: {name: a}\n  data:\n    b: |\n      c: &d " +
+		strings.Repeat("e", 1000) + "\n"
 	const items = 1000
-	got, err := read(t, io.MultiReader(strings.NewReader("apiVersion: v1\nitems:\n"+strings.Repeat(item, items)), iotest.ErrReader(io.ErrClosedPipe)))
+	got, err := read(t, io.MultiReader(strings.NewReader("apiVersion: v1\nitems:\n"+strings.Repeat(item, items)),
+		iotest.ErrReader(io.ErrClosedPipe)))
 	require.ErrorIs(t, err, io.ErrClosedPipe)
 	assert.Len(t, got.found, items-1)
 }
@@ -179,10 +216,11 @@ func TestEachObjectHasItsLine(t *testing.T) {
 		"Look:\n```\n" + role + "\n```":                               {3},
 	} {
 		var lines []int
-		reader := &Reader{Stdin: strings.NewReader(text), Progress: io.Discard, Located: func(_ *unstructured.Unstructured, o Origin) error {
-			lines = append(lines, o.Line)
-			return nil
-		}}
+		reader := &Reader{Stdin: strings.NewReader(text), Progress: io.Discard,
+			Located: func(_ *unstructured.Unstructured, o Origin) error {
+				lines = append(lines, o.Line)
+				return nil
+			}}
 		require.NoError(t, reader.Read(t.Context(), Stdin))
 		assert.Equal(t, want, lines, text)
 	}
@@ -249,9 +287,16 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 		"endless JSON item":   {io.MultiReader(text(`[{"a":"`), endless('a')), "longer than the limit of 8 MiB"},
 		"endless nesting":     {endless('['), "exceeded max depth"},
 		"deep YAML":           {text("kind: " + strings.Repeat("[", 20000)), "exceeded max depth"},
-		"large YAML":          {text("kind: Pod\n" + strings.Repeat("# "+strings.Repeat("a", 1<<20)+"\n", 65)), "larger than the limit of 64 MiB"},
-		"gzip too many deep":  {text(gzipped(t, gzipped(t, gzipped(t, gzipped(t, whole))))), "nested deeper than the limit of 4"},
-		"gzip bomb":           {text(strings.Repeat(gzipped(t, strings.Repeat("a", 4<<20)+"\n"), 20)), "700 times its size"},
+		"large YAML": {
+			text("kind: Pod\n" + strings.Repeat("# "+strings.Repeat("a", 1<<20)+"\n", 65)),
+			"larger than the limit of 64 MiB",
+		},
+		"gzip too many deep": {
+			text(gzipped(t, gzipped(t, gzipped(t, gzipped(t, whole))))), "nested deeper than the limit of 4",
+		},
+		"gzip bomb": {
+			text(strings.Repeat(gzipped(t, strings.Repeat("a", 4<<20)+"\n"), 20)), "700 times its size",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := read(t, test.in)
@@ -263,7 +308,8 @@ func TestBadInputIsRefusedWithItsCause(t *testing.T) {
 
 func TestAnErrorThatIsNotQuotedInFull(t *testing.T) {
 	for _, text := range []string{
-		`services "a" is forbidden: cannot set blockOwnerDeletion if an own...`, `services "a" is forbidden: Cannot set ` + "`blockOwnerDeletion`",
+		`services "a" is forbidden: cannot set blockOwnerDeletion if an own...`,
+		`services "a" is forbidden: Cannot set ` + "`blockOwnerDeletion`",
 	} {
 		got, err := read(t, strings.NewReader(text))
 		require.NoError(t, err)
@@ -280,7 +326,9 @@ func TestCutAuditLineCostsOnlyItself(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, seed := range []string{logLine, audit, role, "kind: List\nitems:\n- " + role, "Name: a\nEvents:\n  Warning  F  1s  x  " + refusal} {
+	for _, seed := range []string{
+		logLine, audit, role, "kind: List\nitems:\n- " + role, "Name: a\nEvents:\n  Warning  F  1s  x  " + refusal,
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

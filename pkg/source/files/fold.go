@@ -35,7 +35,7 @@ func unfold(entry []byte) [][]byte {
 	if len(lines) == 1 {
 		return lines
 	}
-	if startsEntry(lines[0]) && isFilled(lines) {
+	if startsEntry(lines[0]) && isFoldedToWidth(lines) {
 		return [][]byte{join(lines)}
 	}
 	var messages [][]byte
@@ -55,8 +55,8 @@ func unfold(entry []byte) [][]byte {
 	return messages
 }
 
-// isFilled reports whether each line ends where the next word would not have fitted.
-func isFilled(lines [][]byte) bool {
+// isFoldedToWidth reports whether each line ends where the next word would not have fitted.
+func isFoldedToWidth(lines [][]byte) bool {
 	width := len(slices.MaxFunc(lines, func(a, b []byte) int { return len(a) - len(b) }))
 	for i, next := range lines[1:] {
 		word, _, _ := bytes.Cut(bytes.TrimSpace(next), []byte(" "))
@@ -80,14 +80,14 @@ func join(lines [][]byte) []byte {
 	byColumn := bytes.Join(lines, nil)
 	width := utf8.RuneCount(lines[0])
 	fixed := len(lines) > 2 && utf8.RuneCount(lines[1]) == width
-	if word, column := legibility(byWord), legibility(byColumn); column > word || (column == word && fixed) {
+	if word, column := readableParts(byWord), readableParts(byColumn); column > word || (column == word && fixed) {
 		return byColumn
 	}
 	return byWord
 }
 
-// legibility counts the parts of refusals that can be read in a text.
-func legibility(text []byte) int {
+// readableParts counts the parts of refusals that can be read in a text.
+func readableParts(text []byte) int {
 	score := len(wholeRefusal.FindAllIndex(text, -1))
 	for _, refusal := range denial.Parse(text) {
 		score++

@@ -37,7 +37,7 @@ func (s *jsonStream) line() int {
 
 func (f *file) readJSON(in io.Reader) error {
 	s := &jsonStream{file: f}
-	s.decoder = json.NewDecoder(&guard{reader: io.TeeReader(in, &s.lines), check: func(count int64) error {
+	s.decoder = json.NewDecoder(&checkedReader{reader: io.TeeReader(in, &s.lines), check: func(count int64) error {
 		if count-s.start > MaxLineBytes {
 			return errLongLine
 		}
@@ -74,7 +74,7 @@ func (s *jsonStream) readItems(list metav1.TypeMeta) error {
 		if err := s.decoder.Decode(&item); err != nil {
 			return err
 		}
-		s.current = piece{text: item, firstLine: s.line() - bytes.Count(item, []byte("\n"))}
+		s.current = lineRange{text: item, firstLine: s.line() - bytes.Count(item, []byte("\n"))}
 		if err := s.readRecord(item, &list); err != nil {
 			return err
 		}
@@ -112,7 +112,7 @@ func (s *jsonStream) readFields() error {
 	if err != nil {
 		return err
 	}
-	s.current = piece{firstLine: firstLine}
+	s.current = lineRange{firstLine: firstLine}
 	return s.readRecord(whole, nil)
 }
 

@@ -44,15 +44,15 @@ func checkInflation(compressed, inflated int64) error {
 	}
 }
 
-// guard counts the bytes read, and fails for good once check does.
-type guard struct {
+// checkedReader counts the bytes read, and fails for good once check does.
+type checkedReader struct {
 	reader io.Reader
 	check  func(count int64) error
 	count  int64
 	err    error
 }
 
-func (g *guard) Read(p []byte) (int, error) {
+func (g *checkedReader) Read(p []byte) (int, error) {
 	if g.err == nil && g.check != nil {
 		g.err = g.check(g.count)
 	}

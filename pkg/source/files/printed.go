@@ -106,7 +106,7 @@ func (p *printedPage) read(f *file, line []byte) bool {
 		report.Regarding, report.Origin = &about, about.Namespace
 	}
 	for _, report.Refusal = range denial.Parse(message) {
-		f.sight(explain.Sighting{Report: report})
+		f.addSighting(explain.Sighting{Report: report})
 	}
 	return true
 }

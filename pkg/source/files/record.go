@@ -39,7 +39,7 @@ func (h header) isObject() bool {
 // unless the record is an item. One of a typed list, as the API serves it, has its type from the list.
 func (f *file) readRecord(data []byte, list *metav1.TypeMeta) error {
 	var h header
-	_ = json.Unmarshal(data, &h) // the data is valid JSON, and a field of another type is none of ours
+	_ = json.Unmarshal(data, &h) // the data is valid JSON, and a field of another type is not the one that is meant
 	if list != nil && h.Kind == "" {
 		h.TypeMeta = itemType(*list)
 	}
@@ -100,7 +100,7 @@ func (f *file) readObject(data []byte, typed metav1.TypeMeta, isItem bool) error
 	object.SetGroupVersionKind(typed.GroupVersionKind())
 	if mayHoldRefusal(data) {
 		for _, report := range denial.FromStatus(object) {
-			f.sight(explain.Sighting{Report: report})
+			f.addSighting(explain.Sighting{Report: report})
 		}
 	}
 	if isItem && object.GetUID() != "" {
@@ -146,7 +146,7 @@ func (f *file) readEvent(data []byte) error {
 		f.Notice(event)
 	}
 	for _, report := range denial.FromEvent(event) {
-		f.sight(explain.Sighting{Report: report})
+		f.addSighting(explain.Sighting{Report: report})
 	}
 	return nil
 }

@@ -55,9 +55,9 @@ func (f *file) readText(in io.Reader) error {
 		entry = entry[:0]
 	}
 	err := f.eachLine(in, func(line []byte, _ int) error {
-		// A reply quotes each line behind a mark.
+		// Markdown and mail quote a line with this prefix.
 		line = bytes.TrimPrefix(line, []byte("> "))
-		if mayBeTypeset(line) && (isCurled(line) || !isAuditText(line)) {
+		if mayBeTypeset(line) && (hasCurlyQuotes(line) || !isAuditText(line)) {
 			line = straighten(line)
 		}
 		if f.found == 0 && isAuditText(line) {
@@ -96,7 +96,7 @@ func (f *file) readLogLine(line []byte) {
 		} else if m := podPath.FindStringSubmatch(filepath.ToSlash(f.name)); m != nil {
 			sighting.PodNamespace, sighting.Pod = m[1], m[2]
 		}
-		f.sight(sighting)
+		f.addSighting(sighting)
 	}
 }
 

@@ -13,12 +13,12 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// preamble starts the lines around a document that are not part of it: a directive, and the prompt of a paste.
-const preamble = `%YAML|\$ `
+// notYAML starts the lines around a document that are not part of it: a directive, and the prompt of a paste.
+const notYAML = `%YAML|\$ `
 
 var (
 	// documentMarker is the part of a line that divides documents.
-	documentMarker = regexp.MustCompile(`^(?:(?:---|\.\.\.)(?:\s|$)|(?:` + preamble + `).*)`)
+	documentMarker = regexp.MustCompile(`^(?:(?:---|\.\.\.)(?:\s|$)|(?:` + notYAML + `).*)`)
 	itemsKey       = regexp.MustCompile(`^["']?items["']? *:\s*(?:#.*)?$`)
 	likeAnchor     = regexp.MustCompile(`[:,\[-] *&[\w-]`)
 )
@@ -28,14 +28,14 @@ var (
 type yamlStream struct {
 	*file
 	// document holds the current document's lines, without the items that have been read.
-	document piece
+	document lineRange
 	// versioned is true once the document has had its apiVersion.
 	versioned bool
 	// expectItems is true between the key "items" and its value, and before the document's first line.
 	expectItems bool
 
 	// item holds the lines of the list's current item, whose dash stands at indent.
-	item   piece
+	item   lineRange
 	indent int
 	// list is the list's type, as far as the lines before its items give it.
 	list metav1.TypeMeta
@@ -43,13 +43,13 @@ type yamlStream struct {
 	skipped, resume int
 }
 
-// piece is some consecutive lines of a file.
-type piece struct {
+// lineRange is some consecutive lines of a file.
+type lineRange struct {
 	text      []byte
 	firstLine int
 }
 
-func (p *piece) add(line []byte, number int) error {
+func (p *lineRange) add(line []byte, number int) error {
 	if len(p.text) == 0 {
 		p.firstLine = number
 	}
@@ -173,8 +173,8 @@ func toJSON(text []byte) ([]byte, error) {
 	return yaml.YAMLToJSON(text)
 }
 
-// malformed decodes a piece again behind empty lines, so that the error has the file's own line number.
-func malformed(p piece) error {
+// malformed decodes the lines again behind empty lines, so that the error has the file's own line number.
+func malformed(p lineRange) error {
 	_, err := yaml.YAMLToJSON(append(bytes.Repeat([]byte("\n"), p.firstLine-1), p.text...))
 	return fmt.Errorf("malformed %w", err)
 }

@@ -134,7 +134,7 @@ func (s *Survey) Unseen() []string {
 
 func (s *Survey) readEvents(ctx context.Context) error {
 	complete, err := s.Client.Everywhere(func(namespace string) error {
-		return events.Source{Events: noticeTap{s.Client.CoreV1().Events(namespace), s}, Record: s.record}.List(ctx)
+		return events.Source{Events: noticeCollector{s.Client.CoreV1().Events(namespace), s}, Record: s.record}.List(ctx)
 	})
 	if s.eventsHidden = !complete; s.eventsHidden {
 		s.Client.Warn("you may not list all events, so the answer may be partial")
@@ -142,13 +142,13 @@ func (s *Survey) readEvents(ctx context.Context) error {
 	return err
 }
 
-// noticeTap keeps the controller's notices from each page of Events, so that one listing serves for both.
-type noticeTap struct {
+// noticeCollector keeps the controller's notices from each page of Events, so that one listing serves for both.
+type noticeCollector struct {
 	coreclient.EventInterface
 	survey *Survey
 }
 
-func (t noticeTap) List(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
+func (t noticeCollector) List(ctx context.Context, options metav1.ListOptions) (*corev1.EventList, error) {
 	page, err := t.EventInterface.List(ctx, options)
 	if err != nil {
 		return nil, err

@@ -15,7 +15,6 @@ import (
 
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
 	"github.com/ownerfix/ownerfix/pkg/denial"
-	"github.com/ownerfix/ownerfix/pkg/denial"
 )
 
 const (

@@ -11,26 +11,27 @@ import (
 	"github.com/ownerfix/ownerfix/pkg/kinds"
 )
 
-// maxSuspects is how many kinds a remark offers.
-const maxSuspects = 4
+// maxTextCandidates is how many kinds a remark offers.
+const maxTextCandidates = 4
 
-var hasFittingObject = clue{4, "An object of the kind %s has a name that fits.", true}
+var asFittingObject = clue{4, "An object of the kind %s has a name that fits.", true}
 
-// Suspect is a kind that the text points at, where too little is known to name a fix.
-type Suspect struct {
+// TextCandidate is a kind that the text points at, where too little is known to name the permission.
+type TextCandidate struct {
 	Kind string
 	// GroupResource has a group only if GroupKnown, and a guessed plural unless PluralKnown.
 	v1alpha1.GroupResource
 	GroupKnown, PluralKnown bool
-	// Likeliest is true for at most one suspect: the first, if it stands out.
+	// Likeliest is true for at most one candidate: the first, if it stands out.
 	Likeliest bool
 	Why       string
 
+	// weight is the sum of the clues' weights, and strongest the greatest of them.
 	weight, strongest int
 }
 
-// suspects ranks the kinds that the sightings of one child mention.
-func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect, error) {
+// textCandidates ranks the kinds that the sightings of one child mention.
+func (q *inquiry) textCandidates(ctx context.Context, sightings []Sighting) ([]TextCandidate, error) {
 	var mentions []mention
 	for _, s := range sightings {
 		fitting, err := q.fittingObjects(ctx, s)
@@ -39,15 +40,15 @@ func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect
 		}
 		mentions = slices.Concat(mentions, s.mentions(), fitting)
 	}
-	var found []Suspect
+	var found []TextCandidate
 	child, counted := sightings[0].Resource, map[string]bool{}
 	for _, m := range mentions {
-		fresh, ok := q.suspect(m)
+		fresh, ok := q.candidateFor(m)
 		isChildsKind := fresh.Resource == child.Resource && (!fresh.GroupKnown || fresh.Group == child.Group)
 		if !ok || isChildsKind {
 			continue
 		}
-		i := slices.IndexFunc(found, func(s Suspect) bool { return s.Resource == fresh.Resource })
+		i := slices.IndexFunc(found, func(s TextCandidate) bool { return s.Resource == fresh.Resource })
 		if i < 0 {
 			i, found = len(found), append(found, fresh)
 		}
@@ -62,19 +63,19 @@ func (q *inquiry) suspects(ctx context.Context, sightings []Sighting) ([]Suspect
 			found[i].strongest, found[i].Kind, found[i].Why = m.clue.weight, m.kind, fmt.Sprintf(m.clue.why, m.kind)
 		}
 	}
-	slices.SortStableFunc(found, func(a, b Suspect) int { return cmp.Or(b.weight-a.weight, b.strongest-a.strongest) })
+	slices.SortStableFunc(found, func(a, b TextCandidate) int { return cmp.Or(b.weight-a.weight, b.strongest-a.strongest) })
 	if len(found) > 0 && found[0].weight >= likelyWeight {
 		found[0].Likeliest = len(found) == 1 || found[1].weight < found[0].weight
-		// Beside real evidence, a word in passing is noise.
-		found = slices.DeleteFunc(found, func(s Suspect) bool { return s.weight <= inPassing.weight })
+		// Once one kind is likely, those that the text mentions only in passing are left out.
+		found = slices.DeleteFunc(found, func(s TextCandidate) bool { return s.weight <= inPassing.weight })
 	}
-	return found[:min(len(found), maxSuspects)], nil
+	return found[:min(len(found), maxTextCandidates)], nil
 }
 
-// suspect completes a mention from the kinds that are known. It returns false for a built-in kind that is
+// candidateFor completes a mention from the kinds that are known. It returns false for a built-in kind that is
 // merely spoken of, which is mostly another of the operator's children.
-func (q *inquiry) suspect(m mention) (Suspect, bool) {
-	s := Suspect{GroupResource: v1alpha1.GroupResource{Group: m.group, Resource: m.plural()}, GroupKnown: m.hasGroup}
+func (q *inquiry) candidateFor(m mention) (TextCandidate, bool) {
+	s := TextCandidate{GroupResource: v1alpha1.GroupResource{Group: m.group, Resource: m.plural()}, GroupKnown: m.hasGroup}
 	namesakes := slices.Clone(q.cluster.Kinds().Spelled(strings.ToLower(m.kind)))
 	known := slices.DeleteFunc(namesakes, func(kind kinds.Kind) bool {
 		// Operators have kinds of their own called User, Project or Build.
@@ -105,12 +106,12 @@ func (q *inquiry) fittingObjects(ctx context.Context, s Sighting) ([]mention, er
 		if !kind.Custom {
 			continue
 		}
-		fits, err := hasNamesake(ctx, q.cluster, kind, s.childNamespace(), child)
+		fits, err := hasFittingObject(ctx, q.cluster, kind, s.childNamespace(), child)
 		if err != nil {
 			return nil, err
 		}
 		if fits {
-			found = append(found, mention{kind: kind.Kind, group: kind.Group, hasGroup: true, clue: hasFittingObject})
+			found = append(found, mention{kind: kind.Kind, group: kind.Group, hasGroup: true, clue: asFittingObject})
 		}
 	}
 	return found, nil

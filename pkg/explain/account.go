@@ -53,10 +53,10 @@ func (q *inquiry) completeRegarding(ctx context.Context, s *Sighting) error {
 	return nil
 }
 
-// findRequester returns the account behind a sighting that names none. Where it finds none or
+// findAccount returns the account behind a sighting that names none. Where it finds none or
 // several, it makes a remark and returns nil.
-func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Account, error) {
-	if account := q.statedRequester(s.Sighting); account != nil {
+func (q *inquiry) findAccount(ctx context.Context, s repeated) (*access.Account, error) {
+	if account := q.statedAccount(s.Sighting); account != nil {
 		return account, nil
 	}
 	if s.User != "" {
@@ -68,7 +68,7 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 		return nil, nil
 	}
 	remark := Remark{Open: true}
-	accounts, err := q.fitting(ctx, s)
+	accounts, err := q.fittingAccounts(ctx, s)
 	if err != nil {
 		return nil, err
 	}
@@ -97,8 +97,8 @@ func (q *inquiry) findRequester(ctx context.Context, s repeated) (*access.Accoun
 	return nil, nil
 }
 
-// statedRequester returns the account that the sighting, a better source or the caller names.
-func (q *inquiry) statedRequester(s Sighting) *access.Account {
+// statedAccount returns the account that the sighting, a better source or the caller names.
+func (q *inquiry) statedAccount(s Sighting) *access.Account {
 	if s.User != "" {
 		if account, ok := access.AccountOfUser(s.User); ok {
 			return &account
@@ -137,9 +137,9 @@ func (q *inquiry) statedRequester(s Sighting) *access.Account {
 	return q.Account
 }
 
-// fitting returns the accounts that could have been refused the write. Of several, it keeps those
+// fittingAccounts returns the accounts that could have been refused the write. Of several, it keeps those
 // that can read an owner which the text points at, then those that run, then those outside the platform.
-func (q *inquiry) fitting(ctx context.Context, s repeated) ([]access.Account, error) {
+func (q *inquiry) fittingAccounts(ctx context.Context, s repeated) ([]access.Account, error) {
 	var accounts []access.Account
 	readsOwner := map[access.Account]bool{}
 	for _, account := range q.cluster.Accounts() {
@@ -180,7 +180,7 @@ func (c *childCase) readsLikelyOwner(ctx context.Context) (bool, error) {
 		if slices.Contains(c.spec.Children[0].Hints.Kinds, kind.Kind) {
 			return true, nil
 		}
-		if fits, err := hasNamesake(ctx, c.cluster, kind, namespace, &c.spec.Children[0]); fits || err != nil {
+		if fits, err := hasFittingObject(ctx, c.cluster, kind, namespace, &c.spec.Children[0]); fits || err != nil {
 			return fits, err
 		}
 	}
