@@ -144,6 +144,12 @@ spec:
                       description: EarlierHints are what the lines just before the
                         refusal say. They count for less than hints.
                       properties:
+                        controllerKind:
+                          description: ControllerKind is the kind that the text says
+                            the logging controller reconciles. Omitted, it does not
+                            say.
+                          maxLength: 63
+                          type: string
                         groups:
                           description: Groups are the API groups that the text names.
                           items:
@@ -204,6 +210,12 @@ spec:
                       description: Hints are what the text around the refusal says
                         of the owner.
                       properties:
+                        controllerKind:
+                          description: ControllerKind is the kind that the text says
+                            the logging controller reconciles. Omitted, it does not
+                            say.
+                          maxLength: 63
+                          type: string
                         groups:
                           description: Groups are the API groups that the text names.
                           items:

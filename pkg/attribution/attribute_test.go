@@ -163,6 +163,32 @@ func TestChanceMatchesAndFurtherEvidence(t *testing.T) {
 		"a namespace in brackets": {
 			"widgets gadgets services", "", []string{"Gadget shop/x"}, `[shop:x] services "web"`, "gadgets@shop",
 		},
+		"a namespace after the name": {
+			"widgets gadgets services", "", []string{"Gadget shop/x"},
+			`object.ref=Gadget.v1.example.com/x.shop services "web"`, "gadgets@shop",
+		},
+		"the line before breaks a tie": {
+			"widgets gadgets services", "", []string{"Widget shop/a", "Gadget shop/a"},
+			"Gadget(shop/a) failed\nns=shop services \"a-web\"", "gadgets@shop",
+		},
+		"so does the controller's kind": {
+			"widgets gadgets services", "", []string{"Widget shop/a", "Gadget shop/a"},
+			`controllerKind=Gadget ns=shop err="the widget has no services "a-web"`, "gadgets@shop",
+		},
+		"a controller of a kind that cannot be looked up": {
+			"widgets secrets services", "", nil, `controllerKind=Secret name=a ns=shop services "web"`, "secrets@shop",
+		},
+		"such a kind in passing": {
+			"widgets secrets services", "", nil, `no Secret a in ns=shop services "web"`, "widgets@shop",
+		},
+		"a setting in passing": {
+			"widgets services", "fleets", []string{"Fleet /cluster"}, `ns=shop no fleet settings: services "web"`,
+			"widgets@shop",
+		},
+		"a setting and its name in passing": {
+			"widgets gadgets services", "fleets", []string{"Fleet /cluster", "Widget shop/a"},
+			`ns=shop no fleet settings: services "a-cluster"`, "widgets@shop",
+		},
 		"one that holds no such object": {"widgets services", "", nil, `[shop] services "web"`, "Ambiguous"},
 	} {
 		w := newWorld(tc.objects...)
@@ -170,6 +196,25 @@ func TestChanceMatchesAndFurtherEvidence(t *testing.T) {
 		w.allow(operator, "", "list", tc.reads)
 		_, got := conclude(t, w, "", tc.line)
 		assert.Equal(t, tc.want, got, name)
+	}
+}
+
+func TestWhatTheOperatorSDKCreatesAtStart(t *testing.T) {
+	w := newWorld("Pod ops/operator-0", "Deployment ops/operator", "Service ops/operator-metrics", "Widget ops/shop")
+	w.objects["Pod ops/operator-0"].OwnerReferences = []metav1.OwnerReference{
+		{APIVersion: "apps/v1", Kind: "Deployment", Name: "operator", Controller: new(true)},
+	}
+	w.allow(operator, "ops", "get list create update", "widgets services configmaps servicemonitors")
+	for line, want := range map[string]string{
+		`configmaps "shop-operator-lock"`:                   "pods@ops",
+		`services "shop-operator-metrics"`:                  "deployments@ops",
+		`servicemonitors.example.com "operator-metrics"`:    "services@ops",
+		`configmaps "shop-lock"`:                            "widgets@ops",
+		`services "shop-metrics"`:                           "widgets@ops",
+		`kind=Widget name=shop services "operator-metrics"`: "widgets@ops",
+	} {
+		_, got := conclude(t, w, "", line)
+		assert.Equal(t, want, got, line)
 	}
 }
 

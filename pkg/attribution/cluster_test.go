@@ -31,6 +31,7 @@ var (
 		kind("example.com", "Fleet", false), kind("apps", "Deployment", true), kind("", "Pod", true),
 		kind("", "Service", true), kind("", "Node", false), kind("", "Namespace", false),
 		kind("example.com", "Note", true), kind("example.com", "Plan", false),
+		kind("", "ConfigMap", true), kind("", "Secret", true), kind("example.com", "ServiceMonitor", true),
 	})
 )
 
@@ -38,7 +39,7 @@ func kind(group, name string, namespaced bool) kinds.Kind {
 	return kinds.Kind{
 		GroupResource: v1alpha1.GroupResource{Group: group, Resource: strings.ToLower(name) + "s"},
 		Version:       "v1", Kind: name, Namespaced: namespaced, Custom: group == "example.com",
-		HasStatus: name != "Note" && name != "Plan",
+		HasStatus: !slices.Contains([]string{"Note", "Plan", "ConfigMap", "Secret"}, name),
 	}
 }
 

@@ -140,8 +140,12 @@ func (q *search) isOwnedByChild(object *metav1.ObjectMeta) bool {
 
 // isCommonName reports whether the name is so widespread that an object of it fits by chance.
 func (q *search) isCommonName(name string) bool {
-	operator := podSuffix.ReplaceAllString(q.child.Pod, "")
-	return slices.Contains([]string{"cluster", "default", q.account.Namespace, q.account.Name, operator}, name)
+	return name == "cluster" || name == "default" || name == q.account.Namespace || q.isOperatorsName(name)
+}
+
+// isOperatorsName reports whether the name is that of the account, or of the workload that made its pod.
+func (q *search) isOperatorsName(name string) bool {
+	return name == q.account.Name || name == podSuffix.ReplaceAllString(q.child.Pod, "")
 }
 
 // ownerNames returns the names that the owner might have, likeliest first: those in the text, the

@@ -30,7 +30,7 @@ func (q *search) rank(ctx context.Context, candidates []*candidate) []*candidate
 	r.open = matching(r.all, not(q.isTried), func(c *candidate) bool { return !c.byNameOnly })
 	r.rareNames = slices.DeleteFunc(slices.Clone(r.names), q.isCommonName)
 	for _, class := range []func(context.Context) []*candidate{
-		r.statedOwner, r.namedWithObject, r.objectFits, r.namedKind, r.linesBefore, r.byElimination,
+		r.statedOwner, r.namedWithObject, r.bySDKConvention, r.objectFits, r.namedKind, r.linesBefore, r.byElimination,
 	} {
 		if leaders := class(ctx); len(leaders) > 0 {
 			return leaders
@@ -41,19 +41,26 @@ func (q *search) rank(ctx context.Context, candidates []*candidate) []*candidate
 
 func (r ranking) statedOwner(context.Context) []*candidate {
 	stated := matching(r.open, func(c *candidate) bool { return r.isStated(c.Kind) })
-	return pickLeaders(stated, v1alpha1.Strong, because("The message names it as the owner."))
+	return r.pickLeaders(stated, v1alpha1.Strong, because("The message names it as the owner."))
 }
 
 // namedWithObject is the only class that admits a kind which the account reads by name only.
 func (r ranking) namedWithObject(ctx context.Context) []*candidate {
 	named := matching(r.all, not(r.isTried), (*candidate).isCustom, r.isNamed)
-	if found := r.withObject(ctx, named, slices.Concat(r.names, r.child.EarlierHints.Names)); len(found) > 0 {
-		return pickLeaders(found, v1alpha1.Strong, namedAndExists)
+	found := r.withObject(ctx, named, slices.Concat(r.names, r.child.EarlierHints.Names))
+	if len(found) > 0 && r.isSetting(found[0]) && r.isCommonName(found[0].object) {
+		// A setting's kind and its name can both be in the text by chance, and a proposal is never disproved.
+		if fitting := r.objectFits(ctx); len(fitting) > 0 {
+			return fitting
+		}
+	}
+	if len(found) > 0 {
+		return r.pickLeaders(found, v1alpha1.Strong, namedAndExists)
 	}
 	if len(r.child.Hints.Names) == 0 {
 		return nil
 	}
-	return pickLeaders(matching(named, (*candidate).isWrittenCustom, r.cannotLookUp), v1alpha1.Strong,
+	return r.pickLeaders(matching(named, (*candidate).isWrittenCustom, r.cannotLookUp), v1alpha1.Strong,
 		because("The message names the kind, whose objects cannot be looked up."))
 }
 
@@ -63,14 +70,28 @@ func (r ranking) objectFits(ctx context.Context) []*candidate {
 	custom := r.withObject(ctx, matching(r.open, (*candidate).isCustom, not(r.isNamed)), r.rareNames)
 	builtIn := r.withObject(ctx, matching(r.open, (*candidate).isBuiltIn, r.isNamed), r.rareNames)
 	if len(builtIn) > 0 && (len(custom) == 0 || len(builtIn[0].object) > len(custom[0].object)) {
-		return pickLeaders(builtIn, v1alpha1.Strong, namedAndExists)
+		return r.pickLeaders(builtIn, v1alpha1.Strong, namedAndExists)
 	}
-	return pickLeaders(custom, v1alpha1.Strong, nameFits)
+	return r.pickLeaders(custom, v1alpha1.Strong, nameFits)
 }
 
+// namedKind finds a custom kind that the line names. A built-in kind counts only if it is the one being reconciled,
+// and its objects cannot be looked up.
 func (r ranking) namedKind(context.Context) []*candidate {
-	return pickLeaders(matching(r.open, (*candidate).isCustom, r.isNamed), v1alpha1.Strong,
-		because("The message names the kind."))
+	writesCustom := slices.ContainsFunc(r.open, (*candidate).isWrittenCustom)
+	named := matching(r.open, r.isNamed, func(c *candidate) bool {
+		if c.isBuiltIn() {
+			return r.isControllerKind(c) && r.cannotLookUp(c)
+		}
+		return !writesCustom || !r.isSetting(c) || r.cannotLookUp(c)
+	})
+	return r.pickLeaders(named, v1alpha1.Strong, because("The message names the kind."))
+}
+
+// isSetting reports whether the account merely consults the kind, as with OpenShift's Proxy or Ingress. Those
+// are everyday words in a log.
+func (q *search) isSetting(c *candidate) bool {
+	return !c.Namespaced && !c.isWrittenCustom() && !q.isControllerKind(c)
 }
 
 // linesBefore finds a custom kind or object that the lines just before the refusal speak of.
@@ -82,13 +103,13 @@ func (r ranking) linesBefore(ctx context.Context) []*candidate {
 		found = r.withObject(ctx, custom, slices.DeleteFunc(slices.Clone(r.child.EarlierHints.Names), r.isCommonName))
 	}
 	if len(found) > 0 {
-		return pickLeaders(found, v1alpha1.Fair, func(c *candidate) string {
+		return r.pickLeaders(found, v1alpha1.Fair, func(c *candidate) string {
 			return fmt.Sprintf("%s %q exists, and the lines just before the refusal speak of it.", c.Kind.Kind, c.object)
 		})
 	}
 	// A log names many kinds in passing, among them those of the operator's other children.
 	named = matching(named, func(c *candidate) bool { return c.writesStatus || (c.isReconciled() && r.cannotLookUp(c)) })
-	return pickLeaders(named, v1alpha1.Fair, because("The lines just before the refusal name the kind."))
+	return r.pickLeaders(named, v1alpha1.Fair, because("The lines just before the refusal name the kind."))
 }
 
 // byElimination finds the account's one custom kind, or with none left a built-in object whose name
@@ -111,13 +132,13 @@ func (r ranking) byElimination(ctx context.Context) []*candidate {
 	outranksFittingName := sole != nil && (sole.isWrittenCustom() || (sole.isReconciled() && r.cannotLookUp(sole)))
 	switch {
 	case sole != nil && (outranksFittingName || len(fitting) == 0):
-		return pickLeaders([]*candidate{sole}, v1alpha1.Fair, because(why))
+		return r.pickLeaders([]*candidate{sole}, v1alpha1.Fair, because(why))
 	case len(matching(r.open, (*candidate).isReconciled, not(r.isChildKind))) > 0:
 		return nil
 	case len(fitting) > 0:
-		return pickLeaders(fitting, v1alpha1.Fair, nameFits)
+		return r.pickLeaders(fitting, v1alpha1.Fair, nameFits)
 	default:
-		return pickLeaders(matching(builtIn, r.isNamed), v1alpha1.Weak, because("The message names the kind."))
+		return r.pickLeaders(matching(builtIn, r.isNamed), v1alpha1.Weak, because("The message names the kind."))
 	}
 }
 
@@ -145,17 +166,25 @@ func (r ranking) onlyCustomKind() (*candidate, string) {
 	}
 }
 
-// pickLeaders gives the candidates their evidence, and breaks a tie for those whose status the account writes.
-// Fair evidence that several kinds share is weak.
-func pickLeaders(best []*candidate, strength v1alpha1.Strength, evidence func(*candidate) string) []*candidate {
+// pickLeaders gives the candidates their evidence, and breaks a tie between them where it can. Fair evidence
+// that several kinds still share is weak.
+func (r ranking) pickLeaders(best []*candidate, strength v1alpha1.Strength, evidence func(*candidate) string) []*candidate {
 	for _, c := range best {
 		c.strength, c.evidence = v1alpha1.Weak, evidence(c)
 	}
-	if reconciled := matching(best, func(c *candidate) bool { return c.writesStatus }); len(reconciled) > 0 &&
-		len(reconciled) < len(best) {
-		best = reconciled
-		for _, c := range best {
-			c.evidence += " The account also writes its status."
+	for _, tieBreak := range []struct {
+		favours func(*candidate) bool
+		because string
+	}{
+		{r.isControllerKind, " It is also the kind that was being reconciled."},
+		{func(c *candidate) bool { return c.writesStatus }, " The account also writes its status."},
+		{r.isNamedEarlier, " The lines just before also name the kind."},
+	} {
+		if favoured := matching(best, tieBreak.favours); len(favoured) > 0 && len(favoured) < len(best) {
+			best = favoured
+			for _, c := range best {
+				c.evidence += tieBreak.because
+			}
 		}
 	}
 	if strength == v1alpha1.Strong || len(best) == 1 {
@@ -180,6 +209,10 @@ func nameFits(c *candidate) string {
 
 func (q *search) isStated(kind kinds.Kind) bool {
 	return q.child.Hints.Owner != nil && *q.child.Hints.Owner == kind.GroupResource
+}
+
+func (q *search) isControllerKind(c *candidate) bool {
+	return q.child.Hints.ControllerKind == c.Kind.Kind && q.isNamed(c)
 }
 
 func (q *search) isTried(c *candidate) bool        { return slices.Contains(q.tried, c.GroupResource) }

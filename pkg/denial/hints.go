@@ -1,6 +1,7 @@
 package denial
 
 import (
+	"cmp"
 	"iter"
 	"slices"
 	"strings"
@@ -112,6 +113,9 @@ func (c *collector) readKind(key string, current word) {
 			if kind.Custom || declared || (part == kind.Kind && kind.Kind != "Namespace") {
 				add(&c.Kinds, kind.Kind)
 			}
+			if key == "controllerkind" || key == "controller" {
+				c.ControllerKind = cmp.Or(c.ControllerKind, kind.Kind)
+			}
 		}
 	}
 }
@@ -133,8 +137,11 @@ func (c *collector) readPhrase(current word) {
 }
 
 // readMention notes a namespace's name in any punctuation, and the name that is joined to it, as in
-// "shop:web", "shop.web" and "shop_web".
+// "shop:web", "shop.web", "shop_web" and "Widget/web.shop".
 func (c *collector) readMention(previous, current word) {
+	if _, name, _ := strings.Cut(current.text, "/"); strings.Count(name, ".") == 1 {
+		current.text = name
+	}
 	if current.isKey || strings.Contains(current.text, "/") || c.catalog.HasGroup(current.text) {
 		return
 	}

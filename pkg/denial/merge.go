@@ -87,6 +87,7 @@ func MergeHints(first, second v1alpha1.Hints) v1alpha1.Hints {
 		Names:  Union(first.Names, second.Names, v1alpha1.MaxHints),
 		Owner:  cmp.Or(first.Owner, second.Owner),
 
+		ControllerKind:      cmp.Or(first.ControllerKind, second.ControllerKind),
 		MentionedNamespaces: Union(first.MentionedNamespaces, second.MentionedNamespaces, v1alpha1.MaxHints),
 	}
 }

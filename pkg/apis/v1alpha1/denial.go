@@ -185,6 +185,11 @@ type OwnerType struct {
 
 // Hints are the words near a refusal that may point at the owner, strongest first.
 type Hints struct {
+	// ControllerKind is the kind that the text says the logging controller reconciles. Omitted, it does not say.
+	// +optional
+	// +kubebuilder:validation:MaxLength=63
+	ControllerKind string `json:"controllerKind,omitempty"`
+
 	// Kinds that the text names.
 	// +optional
 	// +listType=atomic
