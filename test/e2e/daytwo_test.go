@@ -32,13 +32,15 @@ func (c cluster) serveOpenShiftKinds() {
 		deletion = append(deletion, crd.Name)
 	}
 	c.t.Cleanup(func() { c.kubectl("", deletion...) })
-	c.addNamespace("openshift-config-managed")
 	c.kubectl("", "wait", "--for=condition=Established", "crd", "--all")
 }
 
-func (c cluster) addNamespace(name string) {
-	require.NoError(c.t, c.Create(c.t.Context(), testenv.Namespace(name)))
-	c.t.Cleanup(func() { c.kubectl("", "delete", "namespace", name, "--wait=false") })
+// addNamespaces waits at the end until they are gone, or the next test's setup would find OpenShift's.
+func (c cluster) addNamespaces(names ...string) {
+	for _, name := range names {
+		require.NoError(c.t, c.Create(c.t.Context(), testenv.Namespace(name)))
+	}
+	c.t.Cleanup(func() { c.kubectl("", append([]string{"delete", "namespace"}, names...)...) })
 }
 
 // TestFromTheBundleToUninstall follows one install under the real oc, as an admin, an application
@@ -48,7 +50,7 @@ func TestFromTheBundleToUninstall(t *testing.T) {
 	c := connect(t)
 	c.useOC()
 	c.serveOpenShiftKinds()
-	c.addNamespace(home)
+	c.addNamespaces(home, "openshift-config-managed")
 	c.uninstallAtEnd(home)
 
 	t.Log("OLM installs the bundle, over the ServiceMonitor of an earlier release")
