@@ -127,11 +127,12 @@ type Pod struct {
 // may have been, so all must be newer than the permission.
 func FreshStart(pods []Pod, refused []string, allowedAt time.Time) (first time.Time) {
 	for _, pod := range pods {
-		isOld := pod.Created.Before(allowedAt)
+		// Times are stored in whole seconds, so a pod from the permission's own second may be older than it.
+		mayBeOld := !pod.Created.After(allowedAt)
 		switch {
-		case isOld && (len(refused) == 0 || slices.Contains(refused, pod.Name)):
+		case mayBeOld && (len(refused) == 0 || slices.Contains(refused, pod.Name)):
 			return time.Time{}
-		case !isOld && pod.Started && (first.IsZero() || pod.Created.Before(first)):
+		case !pod.Created.Before(allowedAt) && pod.Started && (first.IsZero() || pod.Created.Before(first)):
 			first = pod.Created
 		}
 	}

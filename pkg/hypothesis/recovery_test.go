@@ -114,6 +114,7 @@ func TestFreshStart(t *testing.T) {
 		hypothesis.Pod{Name: "sibling", Created: allowedAt.Add(-time.Hour), Started: true}
 	fresh := hypothesis.Pod{Name: "new", Created: allowedAt.Add(time.Minute), Started: true}
 	pending := hypothesis.Pod{Name: "pending", Created: allowedAt.Add(time.Second)}
+	sameSecond := hypothesis.Pod{Name: "quick", Created: allowedAt, Started: true}
 
 	for name, tc := range map[string]struct {
 		pods    []hypothesis.Pod
@@ -125,6 +126,8 @@ func TestFreshStart(t *testing.T) {
 		"its successor has not started":    {[]hypothesis.Pod{pending}, []string{"old"}, time.Time{}},
 		"any old pod may be the one":       {[]hypothesis.Pod{fresh, sibling}, nil, time.Time{}},
 		"no pod is named, and all are new": {[]hypothesis.Pod{fresh}, nil, fresh.Created},
+		"refused in its first second":      {[]hypothesis.Pod{sameSecond}, []string{"quick"}, time.Time{}},
+		"replaced in the grant's second":   {[]hypothesis.Pod{sameSecond}, []string{"old"}, allowedAt},
 	} {
 		assert.Equal(t, tc.want, hypothesis.FreshStart(tc.pods, tc.refused, allowedAt), name)
 	}
