@@ -14,10 +14,10 @@ import (
 
 func TestAnAccountsRefusalsAreJudgedTogether(t *testing.T) {
 	objects := []string{listed("Widget", "shop/blue"), listed("Gadget", "shop/red")}
-	vague, clear := logged("namespace=shop", "front"), logged("namespace=shop", "red-client")
+	vague, telling := logged("namespace=shop", "front"), logged("namespace=shop", "red-client")
 	assert.True(t, withOperator(t, explain.Options{}, append(objects, vague)...).Unanswered())
 
-	result := withOperator(t, explain.Options{}, append(objects, vague, clear)...)
+	result := withOperator(t, explain.Options{}, append(objects, vague, telling)...)
 	require.Equal(t, []string{"gadgets in namespace shop"}, permissions(result))
 	assert.Empty(t, result.Remarks)
 	evidence := result.Remediations[0].Status.Evidence

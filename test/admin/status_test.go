@@ -19,7 +19,7 @@ func testStatus(t *testing.T) {
 		assert.Contains(t, screen, "Controller:  Failing. 0 of 1 ready in ownerfix-system", "no kubelet runs its pod")
 		assert.Contains(t, screen, "Git:         Off.")
 		assert.Contains(t, screen,
-			operator.Account.String()+" lacks update widgets.example.com/finalizers in namespace "+operator.Namespace)
+			operator.String()+" lacks update widgets.example.com/finalizers in namespace "+operator.Namespace)
 		assert.Regexp(t, `Blocked for \d\S*\. The permission adds no power\. It waits for approval\.`, screen)
 		assert.Contains(t, screen, "  Next: oc ownerfix approve "+remediation.Name+"\n")
 	}

@@ -58,7 +58,7 @@ func TestWhatIsApprovedIsNeverWidened(t *testing.T) {
 
 func TestWhatWaitsBehindAnApprovalFollowsIt(t *testing.T) {
 	t.Parallel()
-	onEachForge(t, forges.Options{}, func(t *testing.T, f *fixture) {
+	onEachForge(t, forges.Options{}, func(_ *testing.T, f *fixture) {
 		f.useFleet(nil)
 		r := f.need("secrets", "east")
 		r.Spec.Permission = grant.Delete(v1alpha1.GroupResource{Resource: "secrets"}, "first")

@@ -147,6 +147,7 @@ func (s *survey) settings(file string, k *types.Kustomization, objects int) {
 	for _, generator := range k.SecretGenerator {
 		s.generated(file, generator.KvPairSources)
 	}
+	//nolint:staticcheck // repositories still use the deprecated field
 	for _, patch := range k.PatchesStrategicMerge {
 		s.entry(file, string(patch))
 	}

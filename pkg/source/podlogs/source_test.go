@@ -98,10 +98,13 @@ func TestOperatorsDoNotWaitBehindFinishedTasks(t *testing.T) {
 		for i := range tasks {
 			w.add(fmt.Sprint("build-", i), task, ended(time.Duration(tasks-i)*time.Second))
 		}
+		// The workers start on whichever pods they hear of first, and they hear of these last.
+		w.add("build-old", task, ended(2*tasks*time.Second))
+		w.add("build-recent", task, ended(10*time.Second))
 		w.add("build-expired", task, ended(source.Retention+time.Minute))
 		w.add("operator")
-		w.print("build-10", refusalOf("old-step"))
-		w.print("build-4990", refusalOf("recent-step"))
+		w.print("build-old", refusalOf("old-step"))
+		w.print("build-recent", refusalOf("recent-step"))
 		w.print("operator", refusalOf("operand"))
 		w.latency = 100 * time.Millisecond
 		w.start()
@@ -117,7 +120,7 @@ func TestOperatorsDoNotWaitBehindFinishedTasks(t *testing.T) {
 		w.wait(time.Hour)
 		assert.Equal(w.t, []string{"operand", "new-step", "recent-step", "old-step"}, w.children())
 		builds := slices.DeleteFunc(w.requests(), func(pod string) bool { return !strings.HasPrefix(pod, "build-") })
-		assert.Len(w.t, builds, tasks, "each is read once, and the expired one never")
+		assert.Len(w.t, builds, tasks+2, "each is read once, and the expired one never")
 	})
 }
 
