@@ -175,6 +175,14 @@ func TestChanceMatchesAndFurtherEvidence(t *testing.T) {
 			"widgets gadgets services", "", []string{"Widget shop/a", "Gadget shop/a"},
 			`controllerKind=Gadget ns=shop err="the widget has no services "a-web"`, "gadgets@shop",
 		},
+		"so does a child that is named after the kind": {
+			"widgets gadgets services", "", []string{"Widget shop/a", "Gadget shop/a"},
+			`ns=shop services "gadget-a"`, "gadgets@shop",
+		},
+		"but not after a longer word": {
+			"widgets gadgets services", "", []string{"Widget shop/a", "Gadget shop/a"},
+			`ns=shop services "gadgetry-a"`, "Ambiguous",
+		},
 		"a controller of a kind that cannot be looked up": {
 			"widgets secrets services", "", nil, `controllerKind=Secret name=a ns=shop services "web"`, "secrets@shop",
 		},

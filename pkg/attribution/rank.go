@@ -179,6 +179,7 @@ func (r ranking) pickLeaders(best []*candidate, strength v1alpha1.Strength, evid
 		{r.isControllerKind, " It is also the kind that was being reconciled."},
 		{func(c *candidate) bool { return c.writesStatus }, " The account also writes its status."},
 		{r.isNamedEarlier, " The lines just before also name the kind."},
+		{r.isInChildsName, " The child is also named after the kind."},
 	} {
 		if favoured := matching(best, tieBreak.favours); len(favoured) > 0 && len(favoured) < len(best) {
 			best = favoured
@@ -213,6 +214,12 @@ func (q *search) isStated(kind kinds.Kind) bool {
 
 func (q *search) isControllerKind(c *candidate) bool {
 	return q.child.Hints.ControllerKind == c.Kind.Kind && q.isNamed(c)
+}
+
+// isInChildsName reports whether a custom kind's name is a piece of the child's, as in "prometheus-main".
+func (q *search) isInChildsName(c *candidate) bool {
+	return c.isCustom() && !q.isChildKind(c) &&
+		slices.Contains(ownerNames(nil, q.child.Name), strings.ToLower(c.Kind.Kind))
 }
 
 func (q *search) isTried(c *candidate) bool        { return slices.Contains(q.tried, c.GroupResource) }
