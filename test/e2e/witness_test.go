@@ -38,7 +38,7 @@ func TestWitness(t *testing.T) {
 		c.awaitChild(operator)
 		remediation := c.awaitRemediation(operator, v1alpha1.StateRecovered)
 		assert.Equal(t, v1alpha1.ReasonPrevented, remediation.Status.Condition(v1alpha1.ConditionRecovered).Reason)
-		log := c.kubectl("", "logs", "-n", operator.Namespace, "deployment/"+operator.Name)
+		log := c.logOf(operator)
 		assert.Contains(t, log, "Starting workers")
 		assert.NotContains(t, log, "blockOwnerDeletion")
 	})
@@ -50,7 +50,7 @@ func TestWitness(t *testing.T) {
 		c.awaitGrants(operator, "e2e-silent: update widgets/finalizers")
 		remediation := c.awaitRemediation(operator, v1alpha1.StateRecovered)
 		assert.Equal(t, v1alpha1.Exact, remediation.Confidence())
-		assert.Empty(t, c.kubectl("", "logs", "-n", operator.Namespace, "deployment/"+operator.Name))
+		assert.Empty(t, c.logOf(operator))
 	})
 
 	t.Run("a child with two unrelated owners", func(t *testing.T) {
@@ -134,8 +134,8 @@ spec:
 // adopt makes a healthy write of a kind that is always sent to the witness, and returns how long it took.
 func (c cluster) adopt() time.Duration {
 	c.t.Helper()
-	ctx, owner, child := c.t.Context(), testenv.Object("Widget", corev1.NamespaceDefault,
-		""), testenv.ConfigMap(corev1.NamespaceDefault, "")
+	ctx := c.t.Context()
+	owner, child := testenv.Object("Widget", corev1.NamespaceDefault, ""), testenv.ConfigMap(corev1.NamespaceDefault, "")
 	owner.SetGenerateName("owner-")
 	child.GenerateName = "adopted-"
 	require.NoError(c.t, testenv.Create(ctx, c, owner, child))
@@ -144,6 +144,13 @@ func (c cluster) adopt() time.Duration {
 	took := time.Since(began)
 	require.NoError(c.t, c.Delete(ctx, owner))
 	return took
+}
+
+// logOf first waits for the pod's status, which can lag behind an operator that has done its work already.
+func (c cluster) logOf(operator access.Account) string {
+	c.t.Helper()
+	c.kubectl("", "rollout", "status", "-n", operator.Namespace, "deployment/"+operator.Name, "--timeout=2m")
+	return c.kubectl("", "logs", "-n", operator.Namespace, "deployment/"+operator.Name)
 }
 
 // awaitWitness waits until the API server reaches the witness, and the witness can tell what will be refused.
@@ -163,18 +170,17 @@ func (c cluster) floodWitness() (held, letGo *atomic.Int64) {
 	c.t.Helper()
 	// A hold that times out lasts 1.6 seconds.
 	const tenants, writersEach, shorterThanAHold = 3, 30, time.Second
-	c.kubectl(testenv.NoRemediations, "apply", "-f", "-")
-	c.t.Cleanup(func() { c.kubectl(testenv.NoRemediations, "delete", "-f", "-") })
+	testenv.ForbidRemediations(c.t, c)
 	held, letGo = new(atomic.Int64), new(atomic.Int64)
 	var writers sync.WaitGroup
 	c.t.Cleanup(writers.Wait)
 	for tenant := range tenants {
-		account := access.Account{Namespace: fmt.Sprint("e2e-flood-", tenant), Name: "stuck"}
+		account := access.Account{Namespace: fmt.Sprint("e2e-flood-", tenant), Name: testenv.StuckAccount}
 		owner := testenv.Object("Widget", account.Namespace, "checkout")
 		rbac := testenv.RBAC(account, account.Name, account.Namespace,
 			testenv.Rules(testenv.Write, "widgets.example.com", "configmaps")...)
-		require.NoError(
-			c.t, testenv.Create(c.t.Context(), c, testenv.Namespace(account.Namespace), testenv.ServiceAccount(account)))
+		require.NoError(c.t,
+			testenv.Create(c.t.Context(), c, testenv.Namespace(account.Namespace), testenv.ServiceAccount(account)))
 		c.t.Cleanup(func() { c.kubectl("", "delete", "namespace", account.Namespace, "--wait=false") })
 		require.NoError(c.t, testenv.Create(c.t.Context(), c, append(rbac, owner)...))
 

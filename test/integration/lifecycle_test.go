@@ -240,8 +240,8 @@ func TestAccountScopeGivesOneGrantForAllNamespaces(t *testing.T) {
 	awaitQuiet(t)
 
 	op := env.NewOperator(t)
-	require.NoError(
-		t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
+	require.NoError(t,
+		testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
 	for i := range 3 {
 		widget := testenv.Object("Widget", fmt.Sprint(op.Namespace, "-", i), "checkout")
 		require.NoError(t, testenv.Create(t.Context(), env.Client, testenv.Namespace(widget.GetNamespace()), widget))
@@ -253,8 +253,8 @@ func TestAccountScopeGivesOneGrantForAllNamespaces(t *testing.T) {
 
 func TestARejectionInOneNamespaceHoldsAgainstAClusterWideGrant(t *testing.T) {
 	op := env.NewOperator(t)
-	require.NoError(
-		t, testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
+	require.NoError(t,
+		testenv.Create(t.Context(), env.Client, testenv.RBAC(op.Account, op.Namespace, "", usualRules...)...))
 	refuseOnce(op)
 	decide(t, op.AwaitRemediation(v1alpha1.StateGranted), v1alpha1.Rejected)
 	op.AwaitGrants()

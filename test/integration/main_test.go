@@ -78,8 +78,8 @@ func setMode(t *testing.T, op *testenv.Operator, mode v1alpha1.Mode) {
 
 func patch[T ~string](t *testing.T, object client.Object, format string, value T) {
 	t.Helper()
-	require.NoError(
-		t, env.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, value))))
+	require.NoError(t,
+		env.Client.Patch(t.Context(), object, client.RawPatch(types.MergePatchType, fmt.Appendf(nil, format, value))))
 }
 
 func decide(t *testing.T, remediation *v1alpha1.Remediation, approval v1alpha1.Approval) {

@@ -108,23 +108,6 @@ func (w *Witness) SetTimeout(ctx context.Context, seconds int) error {
 	return err
 }
 
-// NoRemediations is a policy under which an account named stuck gets no Remediation, so that its writes are
-// held until they time out.
-const NoRemediations = `
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicy
-metadata: {name: no-remediations}
-spec:
-  matchConstraints:
-    resourceRules: [{apiGroups: [ownerfix.io], apiVersions: ["*"], operations: [CREATE], resources: [remediations]}]
-  validations: [{expression: "object.spec.serviceAccount.name != 'stuck'"}]
----
-apiVersion: admissionregistration.k8s.io/v1
-kind: ValidatingAdmissionPolicyBinding
-metadata: {name: no-remediations}
-spec: {policyName: no-remediations, validationActions: [Deny]}
-`
-
 // Requests returns how many requests the witness has finished with, of those that have the labels.
 func (w *Witness) Requests(ctx context.Context, labels ...string) (float64, error) {
 	page, err := w.env.Scrape(ctx, w.Manager)

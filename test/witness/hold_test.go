@@ -3,8 +3,6 @@ package witness
 import (
 	"context"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"sync"
 	"testing"
@@ -13,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
 	"github.com/ownerfix/ownerfix/pkg/apis/v1alpha1"
@@ -92,19 +89,8 @@ func TestOnlyAnAutomaticGrantIsWaitedFor(t *testing.T) {
 // stuckOperator is an operator whose writes are held, and whose grant never comes.
 func stuckOperator(t *testing.T, namespace string) *testenv.Operator {
 	t.Helper()
-	manifest := filepath.Join(t.TempDir(), "policy.yaml")
-	require.NoError(t, os.WriteFile(manifest, []byte(testenv.NoRemediations), 0o600))
-	_, err := env.Kubectl(t.Context(), "apply", "-f", manifest)
-	require.NoError(t, err)
-	account := access.Account{Namespace: namespace, Name: "stuck"}
-	spec := v1alpha1.RemediationSpec{
-		ServiceAccount: account, Permission: grant.Finalizers(v1alpha1.GroupResource{Resource: "pods"}),
-	}
-	testenv.Eventually(t, func(c *assert.CollectT) {
-		assert.ErrorContains(c, env.Client.Create(t.Context(), grant.NewRemediation(spec, v1alpha1.Exact),
-			client.DryRunAll), "no-remediations")
-	})
-	return env.NewOperatorAs(t, account, usual...)
+	testenv.ForbidRemediations(t, env.Client)
+	return env.NewOperatorAs(t, access.Account{Namespace: namespace, Name: testenv.StuckAccount}, usual...)
 }
 
 func TestAWriteIsLetGoWithinAnOldConfigurationsTimeout(t *testing.T) {

@@ -107,8 +107,8 @@ func TestNothingIsRecordedWithThePluginOff(t *testing.T) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, plain.Stop()) })
-	require.NoError(
-		t, testenv.SetPolicy(t.Context(), plain.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}))
+	require.NoError(t,
+		testenv.SetPolicy(t.Context(), plain.Client, v1alpha1.RemediationPolicySpec{Mode: v1alpha1.ModeApply}))
 	w, err := plain.StartWitness(t.Context(), testenv.ManagerOptions{})
 	require.NoError(t, err)
 	t.Cleanup(w.Stop)
