@@ -1,6 +1,7 @@
 package metrics
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -57,8 +58,9 @@ func (s States) Collect(metrics chan<- prometheus.Metric) {
 		func(r *v1alpha1.Remediation) v1alpha1.RemediationState { return r.Status.State })
 	count(metrics, waitingDesc, waitingReasons, remediations.Items, grantedReason)
 	count(metrics, allowedDesc, outcomes, remediations.Items, outcome)
+	// A Denial has no status until its first lookup, which in a flood can take minutes.
 	count(metrics, denialsDesc, v1alpha1.DenialStates, denials.Items,
-		func(d *v1alpha1.Denial) v1alpha1.DenialState { return d.Status.State })
+		func(d *v1alpha1.Denial) v1alpha1.DenialState { return cmp.Or(d.Status.State, v1alpha1.DenialPending) })
 }
 
 func count[Object v1alpha1.Remediation | v1alpha1.Denial, State ~string](
