@@ -12,7 +12,11 @@ import (
 	"github.com/ownerfix/ownerfix/test/testenv"
 )
 
-const fakeRefusals = 100_000
+const (
+	fakeRefusals = 100_000
+	// floodSearchFor is how much of the search for the fakes' owners is measured. All of it takes many minutes.
+	floodSearchFor = time.Minute
+)
 
 // measureFlood takes the manager's peak memory while one pod floods its log and another prints
 // fake refusals, all different, for a thousand namespaces.
@@ -47,6 +51,7 @@ func measureFlood(ctx context.Context) ([]figure, error) {
 			}
 			return err
 		})
+		time.Sleep(floodSearchFor)
 		peak, peakErr := peakRSS(manager.Process.Pid)
 		detail := fmt.Sprintf("%d fake refusals, for which %d Denials are stored", fakeRefusals, stored)
 		return []figure{{"rss_flood_mib", peak, noTarget, detail}}, errors.Join(err, peakErr)
