@@ -23,6 +23,8 @@ import (
 type remediationReconciler struct {
 	reconciler
 	installers *installer.Finder
+	// apiServer reads past the cache.
+	apiServer client.Reader
 }
 
 // remediationCase is one pass over one Remediation.
@@ -40,13 +42,22 @@ func (r *remediationReconciler) Reconcile(ctx context.Context, req reconcile.Req
 	}
 	stored := &v1alpha1.Remediation{}
 	if err := r.client.Get(ctx, req.NamespacedName, stored); apierrors.IsNotFound(err) {
-		return result(0, r.removeGrant(ctx, req.Name, metrics.WithdrawnDeleted))
+		return result(0, r.sweepGrant(ctx, req.Name))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
 	c := &remediationCase{remediationReconciler: r, stored: stored, remediation: stored.DeepCopy()}
 	err := c.run(ctx)
 	return result(c.wait, err)
+}
+
+// sweepGrant removes the grant of a Remediation that the cache lacks, if the API server lacks it too. A grant
+// can reach the cache before its Remediation, and ownerfix could not restore one for delete.
+func (r *remediationReconciler) sweepGrant(ctx context.Context, name string) error {
+	if err := r.apiServer.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.Remediation{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	return r.removeGrant(ctx, name, metrics.WithdrawnDeleted)
 }
 
 func (c *remediationCase) run(ctx context.Context) error {

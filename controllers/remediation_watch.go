@@ -26,6 +26,7 @@ type requestQueue = workqueue.TypedRateLimitingInterface[reconcile.Request]
 func setupRemediations(mgr manager.Manager, shared reconciler) error {
 	r := &remediationReconciler{
 		reconciler: shared, installers: &installer.Finder{Live: shared.live, Client: shared.client, Clock: shared.clock},
+		apiServer: mgr.GetAPIReader(),
 	}
 	specChanged := builder.WithPredicates(
 		predicate.Or[client.Object](predicate.GenerationChangedPredicate{}, predicate.LabelChangedPredicate{}))

@@ -3,10 +3,12 @@ package integration
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/sync/errgroup"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,12 +110,51 @@ func TestADeleteGoesWithItsApproval(t *testing.T) {
 		Approval: v1alpha1.Approved,
 	}}
 	require.NoError(t, env.Client.Create(t.Context(), remediation))
+	op.AwaitRemediation(v1alpha1.StateProposed)
 	role, binding := grant.Live(remediation)
 	require.NoError(t, testenv.Create(t.Context(), env.Client, role, binding))
 	op.AwaitRemediation(v1alpha1.StateGranted)
 
 	kubectl(t, "patch", "remediations.ownerfix.io", remediation.Name, "--type=merge", "-p", `{"spec":{"approval":null}}`)
 	op.AwaitRemediation(v1alpha1.StateProposed)
+	op.AwaitGrants()
+}
+
+// A grant and its Remediation reach the manager through different watches, in either order. It takes many
+// pairs for a grant to come first.
+func TestADeleteGrantWrittenWithItsRemediationIsNotSweptAway(t *testing.T) {
+	op := env.NewOperator(t)
+	approvedDelete := func(name string) *v1alpha1.Remediation {
+		return &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: op.Namespace + name}, Spec: v1alpha1.RemediationSpec{
+			ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Delete(widgets, name),
+			Approval: v1alpha1.Approved,
+		}}
+	}
+	// Once this is proposed, the manager knows the account and the namespace.
+	require.NoError(t, env.Client.Create(t.Context(), approvedDelete("first")))
+	op.AwaitRemediation(v1alpha1.StateProposed)
+
+	remediations := make([]*v1alpha1.Remediation, 200)
+	var writes errgroup.Group
+	writes.SetLimit(32)
+	for i := range remediations {
+		remediations[i] = approvedDelete(strconv.Itoa(i))
+		writes.Go(func() error {
+			if err := env.Client.Create(t.Context(), remediations[i]); err != nil {
+				return err
+			}
+			role, binding := grant.Live(remediations[i])
+			return testenv.Create(t.Context(), env.Client, role, binding)
+		})
+	}
+	require.NoError(t, writes.Wait())
+	for _, remediation := range remediations {
+		testenv.Eventually(t, func(c *assert.CollectT) {
+			require.NoError(c, env.Client.Get(t.Context(), client.ObjectKeyFromObject(remediation), remediation))
+			assert.Equal(c, v1alpha1.StateGranted, remediation.Status.State)
+		})
+		require.NoError(t, env.Client.Delete(t.Context(), remediation))
+	}
 	op.AwaitGrants()
 }
 
