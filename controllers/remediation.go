@@ -42,7 +42,8 @@ func (r *remediationReconciler) Reconcile(ctx context.Context, req reconcile.Req
 	}
 	stored := &v1alpha1.Remediation{}
 	if err := r.client.Get(ctx, req.NamespacedName, stored); apierrors.IsNotFound(err) {
-		return result(0, r.sweepGrant(ctx, req.Name))
+		stored.Name = req.Name
+		return result(0, r.removeGrant(ctx, stored, metrics.WithdrawnDeleted))
 	} else if err != nil {
 		return reconcile.Result{}, err
 	}
@@ -51,19 +52,10 @@ func (r *remediationReconciler) Reconcile(ctx context.Context, req reconcile.Req
 	return result(c.wait, err)
 }
 
-// sweepGrant removes the grant of a Remediation that the cache lacks, if the API server lacks it too. A grant
-// can reach the cache before its Remediation, and ownerfix could not restore one for delete.
-func (r *remediationReconciler) sweepGrant(ctx context.Context, name string) error {
-	if err := r.apiServer.Get(ctx, client.ObjectKey{Name: name}, &v1alpha1.Remediation{}); !apierrors.IsNotFound(err) {
-		return err
-	}
-	return r.removeGrant(ctx, name, metrics.WithdrawnDeleted)
-}
-
 func (c *remediationCase) run(ctx context.Context) error {
 	// With foreground deletion the garbage collector removes the grant, which must not be restored.
 	if c.stored.DeletionTimestamp != nil {
-		return c.removeGrant(ctx, c.stored.Name, metrics.WithdrawnDeleted)
+		return c.removeGrant(ctx, c.stored, metrics.WithdrawnDeleted)
 	}
 	facts, err := c.gatherFacts(ctx)
 	if err != nil {
@@ -105,7 +97,7 @@ func (c *remediationCase) handleOrphan(ctx context.Context, fate grant.Orphaned,
 	case fate == grant.DeleteOrphan:
 		return c.delete(ctx, v1alpha1.ReasonAccountMissing, "The ServiceAccount was deleted.")
 	}
-	if err := c.removeGrant(ctx, r.Name, v1alpha1.ReasonAccountMissing); err != nil {
+	if err := c.removeGrant(ctx, r, v1alpha1.ReasonAccountMissing); err != nil {
 		return err
 	}
 	// The approval goes before the old UID is forgotten, so that a crash in between loses nothing.
@@ -127,7 +119,7 @@ func (c *remediationCase) delete(ctx context.Context, reason, note string) error
 		return client.IgnoreNotFound(err)
 	}
 	c.record(r, corev1.EventTypeWarning, reason, c.subject()+": "+note)
-	return c.removeGrant(ctx, r.Name, reason)
+	return c.removeGrant(ctx, r, reason)
 }
 
 func (c *remediationCase) writeStatus(ctx context.Context) error {

@@ -60,7 +60,7 @@ func (c *remediationCase) carryOut(ctx context.Context, facts grant.Facts) (gran
 	if decision.Action == grant.Leave {
 		return decision, c.awaitIndex(ctx)
 	}
-	err := c.removeGrant(ctx, c.stored.Name, decision.Reason)
+	err := c.removeGrant(ctx, c.stored, decision.Reason)
 	switch decision.Reason {
 	case v1alpha1.ReasonWriteRefused:
 		// The other obstacles are watched, so nothing is retried while they last.
@@ -160,17 +160,37 @@ func contentOf(object client.Object) content {
 }
 
 // removeGrant deletes the bindings and then the roles that carry a Remediation's name, wherever they are.
-func (r *remediationReconciler) removeGrant(ctx context.Context, remediation, reason string) error {
-	bindings, err := r.removeAll(ctx, remediation, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleBindingList{})
+// judged is the Remediation as the cache had it, or only its name if the cache had none.
+func (r *remediationReconciler) removeGrant(ctx context.Context, judged *v1alpha1.Remediation, reason string) error {
+	bindings, bindingsErr := r.listGrant(ctx, judged.Name, &rbacv1.RoleBindingList{}, &rbacv1.ClusterRoleBindingList{})
+	roles, rolesErr := r.listGrant(ctx, judged.Name, &rbacv1.RoleList{}, &rbacv1.ClusterRoleList{})
+	if err := errors.Join(bindingsErr, rolesErr); err != nil || len(bindings)+len(roles) == 0 {
+		return err
+	}
+	// An admin's grant of delete can reach the cache before its approval, and ownerfix could not restore it.
+	// The approval brings the Remediation back here when it arrives.
+	if outdated, err := r.isOutdated(ctx, judged); outdated || err != nil {
+		return err
+	}
+	bindings, err := r.deleteAll(ctx, bindings)
 	if err != nil {
 		return err
 	}
-	roles, err := r.removeAll(ctx, remediation, &rbacv1.RoleList{}, &rbacv1.ClusterRoleList{})
+	roles, err = r.deleteAll(ctx, roles)
 	if len(bindings) > 0 {
 		metrics.GrantsWithdrawn.WithLabelValues(reason).Inc()
 		logDecision(ctx, "Withdrew a grant", grantedBy(append(bindings, roles...)), reason)
 	}
 	return err
+}
+
+// isOutdated reports whether the API server has a newer Remediation of that name, or a newer spec.
+func (r *remediationReconciler) isOutdated(ctx context.Context, cached *v1alpha1.Remediation) (bool, error) {
+	var current v1alpha1.Remediation
+	if err := r.apiServer.Get(ctx, client.ObjectKeyFromObject(cached), &current); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	return current.UID != cached.UID || current.Generation != cached.Generation, nil
 }
 
 // grantedBy reads a grant's objects back, for the log. Their Remediation may be gone.
@@ -191,22 +211,32 @@ func grantedBy(objects []client.Object) (spec v1alpha1.RemediationSpec) {
 	return spec
 }
 
-// removeAll returns what it deleted. An object that the cache has yet to see brings the Remediation
-// back here when it arrives.
-func (r *remediationReconciler) removeAll(
+// listGrant returns the cached objects that carry a Remediation's name. One that the cache has yet to see
+// brings the Remediation back here when it arrives.
+func (r *remediationReconciler) listGrant(
 	ctx context.Context, remediation string, lists ...client.ObjectList,
-) (removed []client.Object, err error) {
+) (found []client.Object, err error) {
 	for _, list := range lists {
 		err = errors.Join(err,
 			r.live.Cache().List(ctx, list, client.MatchingFields{byRemediation: remediation}),
 			meta.EachListItem(list, func(item runtime.Object) error {
 				object, _ := item.(client.Object)
-				err := r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())})
-				if err == nil {
-					removed = append(removed, object)
-				}
-				return client.IgnoreNotFound(err)
+				found = append(found, object)
+				return nil
 			}))
 	}
-	return removed, err
+	return found, err
+}
+
+// deleteAll returns the objects that were still there to delete.
+func (r *remediationReconciler) deleteAll(ctx context.Context, objects []client.Object) ([]client.Object, error) {
+	var deleted []client.Object
+	for _, object := range objects {
+		if err := r.client.Delete(ctx, object, client.Preconditions{UID: new(object.GetUID())}); err == nil {
+			deleted = append(deleted, object)
+		} else if !apierrors.IsNotFound(err) {
+			return deleted, err
+		}
+	}
+	return deleted, nil
 }

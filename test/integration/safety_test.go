@@ -1,6 +1,7 @@
 package integration
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -120,39 +121,60 @@ func TestADeleteGoesWithItsApproval(t *testing.T) {
 	op.AwaitGrants()
 }
 
-// A grant and its Remediation reach the manager through different watches, in either order. It takes many
+// A grant and its approval reach the manager through different watches, in either order. It takes many
 // pairs for a grant to come first.
-func TestADeleteGrantWrittenWithItsRemediationIsNotSweptAway(t *testing.T) {
+func TestADeleteGrantThatOvertakesItsApprovalStays(t *testing.T) {
 	op := env.NewOperator(t)
-	approvedDelete := func(name string) *v1alpha1.Remediation {
+	newDelete := func(name string) *v1alpha1.Remediation {
 		return &v1alpha1.Remediation{ObjectMeta: metav1.ObjectMeta{Name: op.Namespace + name}, Spec: v1alpha1.RemediationSpec{
 			ServiceAccount: op.Account, Namespace: op.Namespace, Permission: grant.Delete(widgets, name),
-			Approval: v1alpha1.Approved,
 		}}
 	}
 	// Once this is proposed, the manager knows the account and the namespace.
-	require.NoError(t, env.Client.Create(t.Context(), approvedDelete("first")))
+	require.NoError(t, env.Client.Create(t.Context(), newDelete("first")))
 	op.AwaitRemediation(v1alpha1.StateProposed)
 
 	remediations := make([]*v1alpha1.Remediation, 200)
-	var writes errgroup.Group
-	writes.SetLimit(32)
 	for i := range remediations {
-		remediations[i] = approvedDelete(strconv.Itoa(i))
-		writes.Go(func() error {
-			if err := env.Client.Create(t.Context(), remediations[i]); err != nil {
-				return err
-			}
-			role, binding := grant.Live(remediations[i])
-			return testenv.Create(t.Context(), env.Client, role, binding)
-		})
+		remediations[i] = newDelete(strconv.Itoa(i))
 	}
-	require.NoError(t, writes.Wait())
+	writeAll := func(want v1alpha1.RemediationState, write func(*v1alpha1.Remediation) error) {
+		var writes errgroup.Group
+		writes.SetLimit(32)
+		for _, remediation := range remediations {
+			writes.Go(func() error { return write(remediation) })
+		}
+		require.NoError(t, writes.Wait())
+		for _, remediation := range remediations {
+			testenv.Eventually(t, func(c *assert.CollectT) {
+				require.NoError(c, env.Client.Get(t.Context(), client.ObjectKeyFromObject(remediation), remediation))
+				assert.Equal(c, want, remediation.Status.State)
+			})
+		}
+	}
+	decide := func(r *v1alpha1.Remediation, approval v1alpha1.Approval) error {
+		before := r.DeepCopy()
+		r.Spec.Approval = approval
+		return env.Client.Patch(t.Context(), r, client.MergeFrom(before))
+	}
+	writeGrant := func(r *v1alpha1.Remediation) error {
+		role, binding := grant.Live(r)
+		return testenv.Create(t.Context(), env.Client, role, binding)
+	}
+
+	t.Log("Each is new")
+	writeAll(v1alpha1.StateGranted, func(r *v1alpha1.Remediation) error {
+		r.Spec.Approval = v1alpha1.Approved
+		return errors.Join(env.Client.Create(t.Context(), r), writeGrant(r))
+	})
+	t.Log("Each was rejected before")
+	writeAll(v1alpha1.StateRejected, func(r *v1alpha1.Remediation) error { return decide(r, v1alpha1.Rejected) })
+	op.AwaitGrants()
+	writeAll(v1alpha1.StateGranted, func(r *v1alpha1.Remediation) error {
+		return errors.Join(decide(r, v1alpha1.Approved), writeGrant(r))
+	})
+
 	for _, remediation := range remediations {
-		testenv.Eventually(t, func(c *assert.CollectT) {
-			require.NoError(c, env.Client.Get(t.Context(), client.ObjectKeyFromObject(remediation), remediation))
-			assert.Equal(c, v1alpha1.StateGranted, remediation.Status.State)
-		})
 		require.NoError(t, env.Client.Delete(t.Context(), remediation))
 	}
 	op.AwaitGrants()
