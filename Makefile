@@ -100,9 +100,11 @@ verify: ## Fail if a generated file or go.mod is stale, or a released Go name ha
 	go mod tidy -diff
 	hack/compatibility $(apidiff) $(RELEASED)
 
+# golangci-lint caches findings with their absolute paths. In a shared cache, one checkout would be given another's,
+# which no exclusion matches. The cache is named after the checkout's path, so that a copy of bin/ does no harm either.
 .PHONY: lint
 lint: ## Run golangci-lint on all code
-	$(golangci-lint) run
+	GOLANGCI_LINT_CACHE="$$PWD/bin/lint-cache$$PWD" $(golangci-lint) run
 
 .PHONY: verify-release
 verify-release: ## Check the workflows and .goreleaser.yaml, and that this machine's archive runs
