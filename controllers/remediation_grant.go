@@ -11,8 +11,6 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/ownerfix/ownerfix/pkg/access"
@@ -217,13 +215,8 @@ func (r *remediationReconciler) listGrant(
 	ctx context.Context, remediation string, lists ...client.ObjectList,
 ) (found []client.Object, err error) {
 	for _, list := range lists {
-		err = errors.Join(err,
-			r.live.Cache().List(ctx, list, client.MatchingFields{byRemediation: remediation}),
-			meta.EachListItem(list, func(item runtime.Object) error {
-				object, _ := item.(client.Object)
-				found = append(found, object)
-				return nil
-			}))
+		objects, listErr := r.listCached(ctx, list, client.MatchingFields{byRemediation: remediation})
+		found, err = append(found, objects...), errors.Join(err, listErr)
 	}
 	return found, err
 }

@@ -72,22 +72,33 @@ func (r reconciler) timing() hypothesis.Timing {
 	}
 }
 
+// listCached returns the cached objects of a list's kind.
+func (r reconciler) listCached(
+	ctx context.Context, list client.ObjectList, options ...client.ListOption,
+) (objects []client.Object, err error) {
+	if err := r.live.Cache().List(ctx, list, options...); err != nil {
+		return nil, err
+	}
+	err = meta.EachListItem(list, func(item runtime.Object) error {
+		if object, ok := item.(client.Object); ok {
+			objects = append(objects, object)
+		}
+		return nil
+	})
+	return objects, err
+}
+
 // requests lists cached objects by an index, for a watch to enqueue.
 func (r reconciler) requests(
 	ctx context.Context, list client.ObjectList, options ...client.ListOption,
 ) []reconcile.Request {
-	var requests []reconcile.Request
-	err := r.live.Cache().List(ctx, list, append(options, noCopy)...)
-	if err == nil {
-		err = meta.EachListItem(list, func(item runtime.Object) error {
-			if object, ok := item.(client.Object); ok {
-				requests = append(requests, request(object.GetName()))
-			}
-			return nil
-		})
-	}
+	objects, err := r.listCached(ctx, list, append(options, noCopy)...)
 	if err != nil && ctx.Err() == nil {
 		log.FromContext(ctx).Error(err, "Cannot list the objects that a change affects")
+	}
+	var requests []reconcile.Request
+	for _, object := range objects {
+		requests = append(requests, request(object.GetName()))
 	}
 	return requests
 }
